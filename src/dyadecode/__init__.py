@@ -1,0 +1,8 @@
+"""Test whether lying leaves a trace in the brain, and whose trace it is."""
+
+import lazy_loader
+
+__version__ = "0.1.0"
+
+# The public names are listed in __init__.pyi and load on first use, which keeps start-up quick.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

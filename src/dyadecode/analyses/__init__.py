@@ -1,0 +1,1 @@
+"""One module per question, each composed from the evaluation core."""

@@ -1,0 +1,25 @@
+"""The command line: parse, call the library, print.
+
+Modules here import the library inside their commands, so that ``--help`` answers at once.
+"""
+
+from dyadecode.cli import (  # noqa: F401  # importing a module registers its commands
+    brains,
+    fmri,
+    hypotheses,
+    localise,
+    reproduction,
+    signals,
+    simulation,
+    studies,
+    workflow,
+)
+from dyadecode.cli.application import app
+
+
+def main() -> None:
+    """Run the ``dyadecode`` command."""
+    app(prog_name="dyadecode")
+
+
+__all__ = ["app", "main"]

@@ -1,0 +1,1 @@
+"""Commands for confounds and brain maps."""

@@ -1,0 +1,1 @@
+"""Commands that ask when and where the trace is."""

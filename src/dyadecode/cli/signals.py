@@ -1,0 +1,1 @@
+"""Commands that turn recordings into cleaned signals and features."""

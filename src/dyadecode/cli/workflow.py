@@ -1,0 +1,1 @@
+"""Commands that go from plan to report."""

@@ -1,0 +1,1 @@
+"""Adapters for known layouts, simulation and download."""

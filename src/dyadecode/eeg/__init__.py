@@ -1,0 +1,1 @@
+"""From EEG files to features."""

@@ -1,0 +1,1 @@
+"""Splits, scores, nulls and the one core that runs them."""

@@ -1,0 +1,119 @@
+"""The data that the core evaluates, and the splits that it is cut into."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Matrix: TypeAlias = NDArray[np.float32]
+Values: TypeAlias = NDArray[np.float64]
+Rows: TypeAlias = NDArray[np.intp]
+Labels: TypeAlias = NDArray[np.int8]
+
+ABSENT = -1
+"""In a labelling, marks a trial that is neither trained on nor scored."""
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """Trials, their features and what each feature is.
+
+    Attributes
+    ----------
+    trials : DataFrame
+        One row per trial, indexed from 0, ordered by dyad, session and trial. ``dyad``,
+        ``session``, ``deceiver`` and ``block`` are text, ``trial`` counts from 1 within the
+        session, and ``label`` is 1 for a lie and 0 for a truth. Other columns are carried along.
+    X : ndarray of float32, shape (trials, columns)
+    columns : DataFrame
+        One row per column of `X`: ``name``, ``role`` (deceiver, observer or interbrain),
+        ``channel``, ``feature``, ``band``, ``window`` and ``voxel``. What does not apply is
+        missing; ``window`` and ``voxel`` are nullable integers.
+    """
+
+    trials: pd.DataFrame
+    X: Matrix
+    columns: pd.DataFrame
+    _derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # What is derived on demand must not change a job's hash.
+        return {"trials": self.trials, "X": self.X, "columns": self.columns, "_derived": {}}
+
+    @cached_property
+    def labels(self) -> Labels:
+        """The observed labels, shape (trials,)."""
+        return np.asarray(self.trials["label"], dtype=np.int8)
+
+    def codes(self, *names: str) -> Rows:
+        """Number the groups that trial columns define, from 0, in order of first appearance."""
+        key = ("codes", names)
+        if key not in self._derived:
+            groups = self.trials.groupby(list(names), sort=False, dropna=False, observed=True)
+            self._derived[key] = np.array(groups.ngroup(), dtype=np.intp)
+        return np.asarray(self._derived[key])
+
+    def numbers(self, name: str) -> Values:
+        """Return a numeric trial column as an array."""
+        key = ("numbers", name)
+        if key not in self._derived:
+            self._derived[key] = np.array(self.trials[name], dtype=np.float64)
+        return np.asarray(self._derived[key])
+
+    @cached_property
+    def series(self) -> Rows:
+        """Number the columns so that the windows of one channel and feature share a number."""
+        windowed = self.columns["window"].notna().to_numpy()
+        keys = self.columns[["role", "channel", "feature", "band"]].assign(
+            alone=np.where(windowed, -1, np.arange(len(windowed)))
+        )
+        groups = keys.groupby(list(keys), sort=False, dropna=False, observed=True)
+        return np.array(groups.ngroup(), dtype=np.intp)
+
+    def select(self, *, rows: Any = None, columns: Any = None) -> "Data":
+        """Keep the rows and columns given by masks or positions. Keeping all copies nothing."""
+        trials, X, table = self.trials, self.X, self.columns
+        if (kept := _positions(rows, len(trials))) is not None:
+            trials, X = trials.iloc[kept].reset_index(drop=True), X[kept]
+        if (kept := _positions(columns, len(table))) is not None:
+            table, X = table.iloc[kept].reset_index(drop=True), X.take(kept, axis=1)
+        return Data(trials, X, table)
+
+    def assign(self, **columns: Any) -> "Data":
+        """Add or replace trial columns."""
+        return Data(self.trials.assign(**columns), self.X, self.columns)
+
+
+def _positions(selection: Any, size: int) -> Rows | None:
+    if selection is None:
+        return None
+    everything = np.arange(size)
+    kept: Rows = everything[np.asarray(selection)]
+    return None if np.array_equal(kept, everything) else kept
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Training rows and the named sets of rows that their model is scored on.
+
+    Attributes
+    ----------
+    train : ndarray of int
+    tests : mapping of str to ndarray of int
+        Names are unique over all the splits of one evaluation.
+    projections : mapping of str to ndarray, shape (2, columns)
+        For a test set, vectors u and v: each of its rows x becomes x − (x·v) u before scoring.
+    """
+
+    train: Rows
+    tests: Mapping[str, Rows]
+    projections: Mapping[str, Matrix] = field(default_factory=dict)
+
+    @property
+    def test_rows(self) -> Rows:
+        """The rows of all test sets, one set after another."""
+        return np.concatenate(list(self.tests.values()))

@@ -1,0 +1,1 @@
+"""Learners for the core, and the scikit-learn estimators built on them."""

@@ -1,0 +1,1 @@
+"""From a study to its feature table, whatever its layout and modality."""

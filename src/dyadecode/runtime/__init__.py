@@ -1,0 +1,1 @@
+"""What every layer needs: errors, safe writes, compiled kernels and the one parallel map."""

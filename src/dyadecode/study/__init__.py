@@ -1,0 +1,1 @@
+"""The manifest and the recording, trial and feature tables."""

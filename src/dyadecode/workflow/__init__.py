@@ -1,0 +1,1 @@
+"""Whole-study jobs: run everything, freeze a plan, the demo."""
