@@ -1,0 +1,1 @@
+"""One module of figures per analysis, each with ``figures(result)``."""
