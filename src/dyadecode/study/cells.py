@@ -1,0 +1,110 @@
+"""Cells to values: ids stay text, and numbers are read as people write them."""
+
+import re
+from datetime import datetime, time
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_bool_dtype, is_numeric_dtype
+
+from dyadecode.runtime.errors import InputError
+from dyadecode.study.problems import at, quoted
+
+NO_NUMBER = frozenset({"", "na", "n/a", "nan", "#n/a", "<na>", "null", "none", "-", "."})
+
+_GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:{group}\d{{3}})+(?:{point}\d*)?"
+_PLAIN = r"[-+]?(?:\d+{point}?\d*|{point}\d+)(?:[eE][-+]?\d+)?"
+_STYLES = {
+    point: re.compile(
+        f"{_PLAIN}|{_GROUPED}".format(point=re.escape(point), group=f"[{group}'\\s]"), re.ASCII
+    )
+    for point, group in ((".", ","), (",", "."))
+}
+_TYPOGRAPHY = str.maketrans({"−": "-", "\xa0": " ", "\u202f": " ", "\u2019": "'"})
+
+
+def cell_text(value: Any) -> str:
+    """Spell a cell as it would be typed: 3.0 as ``3``, a date in ISO form, a missing one as ''."""
+    if isinstance(value, str):
+        return value.strip()
+    if pd.isna(value) is True:
+        return ""
+    if isinstance(value, float | np.floating) and value.is_integer() and abs(value) < 1e15:
+        return str(int(value))
+    if isinstance(value, datetime) and value.time() == time():
+        return value.date().isoformat()
+    return str(value)
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """Return a column as text, with '' for what is missing."""
+    try:
+        codes, values = pd.factorize(column)
+    except TypeError:  # lists or mappings in the cells
+        codes, values = pd.factorize(column.map(str))
+    texts = np.array([*map(cell_text, values), ""], dtype=object)
+    return pd.Series(texts[codes], index=column.index, name=column.name, dtype=str)
+
+
+def as_numbers(column: pd.Series, source: str, *, decimal: str | None = None) -> pd.Series:
+    """Return a column as floats, with NaN for what is missing.
+
+    A column has one decimal mark. Where its cells leave that open, as 1,234 does, `decimal` decides.
+    """
+    if is_numeric_dtype(column):
+        values = column.to_numpy(np.float64, na_value=np.nan)
+        return pd.Series(values, index=column.index, name=column.name)
+    texts = as_text(column)
+    cells = {
+        text: text.translate(_TYPOGRAPHY)
+        for text in texts.unique().tolist()
+        if text.casefold() not in NO_NUMBER
+    }
+    misfits = {
+        point: [text for text, cell in cells.items() if not style.fullmatch(cell)]
+        for point, style in _STYLES.items()
+    }
+    point = min(misfits, key=lambda mark: len(misfits[mark]))
+    if wrong := misfits[point]:
+        raise InputError(
+            f"{at(source, texts.index[texts.isin(wrong)])}: {column.name} should be a plain number, "
+            f"such as 1{point}5, not {quoted(wrong, 3)}."
+        )
+    if not misfits[","] and (unsure := [text for text in cells if "," in text]):
+        if decimal is None:
+            raise InputError(
+                f"{at(source, texts.index[texts == unsure[0]][:1])}: in {column.name}, the comma of "
+                f"{unsure[0]!r} could mark decimals or thousands. Write numbers as 1234.5."
+            )
+        point = decimal
+    plain = str.maketrans({".": None, ",": None, "'": None, " ": None, "\t": None} | {point: "."})
+    numbers = {text: float(cell.translate(plain)) for text, cell in cells.items()}
+    return texts.map(numbers).astype(np.float64)
+
+
+def as_carried(column: pd.Series, *, decimal: str | None = None) -> pd.Series:
+    """Type a column by its content alone, so that it is the same from any file format.
+
+    Numbers become integers if all are whole and floats otherwise. Codes such as 007 stay text.
+    """
+    if is_bool_dtype(column) and not column.hasnans:
+        return column.astype(bool)
+    if is_numeric_dtype(column) and not is_bool_dtype(column):
+        return _narrow(as_numbers(column, ""))
+    texts = as_text(column)
+    cells = texts.unique().tolist()
+    if set(cells) <= {"True", "False"} or set(cells) <= {"TRUE", "FALSE"}:
+        return texts.str.casefold() == "true"
+    if not any(re.fullmatch(r"0\d+|\d{16,}", cell) for cell in cells):
+        try:
+            return _narrow(as_numbers(texts, "", decimal=decimal))
+        except InputError:
+            pass
+    return texts.where(texts != "")
+
+
+def _narrow(numbers: pd.Series) -> pd.Series:
+    numbers = numbers.where(np.isfinite(numbers))
+    whole = ((numbers == numbers.round()) & (numbers.abs() < 1e15)).all()
+    return numbers.astype(np.int64) if whole else numbers

@@ -1,0 +1,179 @@
+"""The trials table: validate it, type it, put it in time order, and number trials and blocks."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from dyadecode.runtime.errors import InputError
+from dyadecode.study.cells import as_carried, as_numbers, as_text
+from dyadecode.study.columns import TRIAL_COLUMNS
+from dyadecode.study.order import natural_key, natural_ranks, session_ranks
+from dyadecode.study.problems import Problems, at, quoted
+from dyadecode.study.tables import require_columns
+
+TRIALS_PER_BLOCK = 40
+
+_IDS = ("dyad", "session", "run", "block", "deceiver")
+_TEXT = ("observer", "question", "condition", "task")
+_LABELS = {"lie": "lie", "truth": "truth", "1": "lie", "0": "truth", "1.0": "lie", "0.0": "truth"}
+_SESSION = ["dyad", "session"]
+
+
+def prepare_trials(
+    frame: pd.DataFrame, source: str = "The trials", *, labels: Mapping[str, str] | None = None
+) -> pd.DataFrame:
+    """Return trials in canonical types and order. Preparing them again changes nothing.
+
+    Parameters
+    ----------
+    frame : DataFrame
+        Needs ``session``, ``deceiver`` and ``label``. Pass every trial, and drop some afterwards,
+        so that ``trial`` and ``block`` count them all.
+    source : str
+        Names the table in errors, as the index names its rows.
+    labels : mapping | None
+        The manifest's spellings of lie and truth.
+
+    Returns
+    -------
+    DataFrame
+        As `Data.trials`, except that each row keeps its index.
+    """
+    require_columns(frame, ("session", "deceiver", "label"), source)
+    if frame.empty:
+        raise InputError(f"{source} has no rows.")
+    problems = Problems()
+    trials = _typed(frame, source, labels or {}, problems)
+    if not problems or {"onset", "trial"} & set(frame) <= set(trials):
+        problems.extend(_duplicates(trials, source))
+    problems.raise_any()
+    trials = _in_time_order(trials, source)
+    if "block" not in trials:
+        trials["block"] = _default_blocks(trials)
+    if "observer" not in trials and (observers := _partners(trials)).notna().any():
+        trials["observer"] = observers
+    carried = sorted(set(trials) - set(TRIAL_COLUMNS), key=natural_key)
+    return trials[[name for name in TRIAL_COLUMNS if name in trials] + carried]
+
+
+def read_ids(column: pd.Series, source: str) -> pd.Series:
+    """Return ids as text. Each row must have one."""
+    ids = as_text(column)
+    if (empty := ids == "").any():
+        raise InputError(f"{at(source, ids.index[empty])}: {column.name} is empty. Fill it in.")
+    return ids
+
+
+def _typed(
+    frame: pd.DataFrame, source: str, labels: Mapping[str, str], problems: Problems
+) -> pd.DataFrame:
+    decimal = frame.attrs.get("decimal")
+    columns = {}
+    for name, column in frame.items():
+        if (
+            name in TRIAL_COLUMNS
+            and name not in (*_SESSION, "deceiver", "label")
+            and (as_text(column) == "").all()
+        ):
+            continue
+        with problems.collect():
+            if name in _IDS:
+                columns[name] = read_ids(column, source)
+            elif name in _TEXT:
+                texts = as_text(column)
+                columns[name] = texts.where(texts != "")
+            elif name == "label":
+                columns[name] = _read_labels(column, source, labels)
+            elif name in ("onset", "trial"):
+                columns[name] = _read_times(column, source, decimal)
+            elif name == "duration":
+                columns[name] = as_numbers(column, source, decimal=decimal)
+            else:
+                columns[name] = as_carried(column, decimal=decimal)
+    if "dyad" not in frame and "deceiver" in columns:
+        columns["dyad"] = columns["deceiver"]
+    return pd.DataFrame(columns, index=frame.index)
+
+
+def _read_labels(column: pd.Series, source: str, labels: Mapping[str, str]) -> pd.Series:
+    # With a mapping, 1 and 0 mean what it says and no more: some studies code a lie as 0.
+    spellings = {"lie": "lie", "truth": "truth", **labels} if labels else _LABELS
+    texts = read_ids(column, source)
+    words = texts.str.casefold().map(spellings)
+    if (unknown := words.isna()).any():
+        raise InputError(
+            f"{at(source, texts.index[unknown])}: label is {quoted(texts[unknown])}. Write lie or "
+            "truth (or 1 for a lie and 0 for a truth), or say what each spelling means in the "
+            "manifest, as in labels: {bluff: lie, honest: truth}."
+        )
+    return (words == "lie").astype(np.int8)
+
+
+def _read_times(column: pd.Series, source: str, decimal: str | None) -> pd.Series:
+    numbers = as_numbers(column, source, decimal=decimal)
+    if (empty := ~np.isfinite(numbers)).any():
+        raise InputError(
+            f"{at(source, numbers.index[empty])}: {column.name} is missing. "
+            "Fill it in, or remove the row."
+        )
+    if column.name == "onset":
+        return numbers
+    if (wrong := (numbers != numbers.round()) | (numbers < 0) | (numbers > 1e15)).any():
+        raise InputError(
+            f"{at(source, numbers.index[wrong])}: trial should be a whole number that counts the "
+            f"session's trials, not {quoted(numbers[wrong], 3)}."
+        )
+    return numbers.astype(np.int64)
+
+
+def _duplicates(trials: pd.DataFrame, source: str) -> list[str]:
+    time = "onset" if "onset" in trials else "trial"
+    keys = [*_SESSION, *(["run"] if "run" in trials else []), "deceiver", time]
+    if not set(keys) <= set(trials) or not (twice := trials.duplicated(keys, keep=False)).any():
+        return []
+    groups = trials[twice].groupby(keys, sort=False)
+    (dyad, session, *_, value), first = next(iter(groups))
+    more = f" ({groups.ngroups - 1:,} more trials are repeated)" if groups.ngroups > 1 else ""
+    advice = "" if time == "onset" else ", or number trials through the whole session"
+    return [
+        f"{at(source, first.index)} list the same trial: dyad {dyad}, session {session}, "
+        f"{time} {value:g}{more}. Duplicates leak across folds, so keep one{advice}."
+    ]
+
+
+def _in_time_order(trials: pd.DataFrame, source: str) -> pd.DataFrame:
+    """Sort by onset, else by trial, else not at all, and make `trial` agree with that order."""
+    sessions = session_ranks(trials)
+    keys = [sessions]
+    if "run" in trials:
+        keys.append(natural_ranks(trials["run"]))
+    keys += [trials[name].to_numpy() for name in ("onset", "trial") if name in trials]
+    if {"onset", "trial"} & set(trials):
+        keys.append(natural_ranks(trials["deceiver"]))
+    order = np.lexsort(keys[::-1])
+    trials, sessions = trials.iloc[order].copy(), sessions[order]
+    counted = pd.Series(sessions).groupby(sessions).cumcount().to_numpy() + 1
+    if "trial" not in trials:
+        return trials.assign(trial=counted)
+    given = trials["trial"].to_numpy()
+    given = given + (given.min() == 0)
+    if ((np.diff(given) <= 0) & (np.diff(sessions) == 0)).any():
+        # The table's own numbers restart with each block, run or deceiver.
+        return trials.assign(trial=counted, trial_as_listed=trials["trial"])
+    return trials.assign(trial=given)
+
+
+def _default_blocks(trials: pd.DataFrame) -> pd.Series:
+    """Cut each deceiver's trials in a session into equal runs of about TRIALS_PER_BLOCK."""
+    groups = trials.groupby([*_SESSION, "deceiver"], sort=False)["trial"]
+    size = groups.transform("size")
+    blocks = np.maximum(1, np.floor(size / TRIALS_PER_BLOCK + 0.5)).astype(np.int64)
+    return as_text(groups.cumcount() * blocks // size + 1)
+
+
+def _partners(trials: pd.DataFrame) -> pd.Series:
+    """Where both people of a dyad deceive at some time, each observes the other."""
+    people = trials.groupby("dyad", sort=False)["deceiver"]
+    first, last = people.transform("min"), people.transform("max")
+    return first.where(trials["deceiver"] == last, last).where(people.transform("nunique") == 2)
