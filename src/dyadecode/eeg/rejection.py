@@ -1,0 +1,59 @@
+"""Find trials with gross artefacts. The rule never sees a label."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+_TIMES_USUAL = 4.0
+_SPREADS_ABOVE_USUAL = 3.0
+_FLAT_SHARE = 0.02
+_MAD_TO_SD = 1.4826
+
+
+def rejection_reasons(
+    data: NDArray[np.floating[Any]],
+    ch_names: Sequence[str],
+    reject: Literal["auto", False] | float = "auto",
+) -> list[str | None]:
+    """Say why each trial of one recording should be dropped, or None to keep it.
+
+    Parameters
+    ----------
+    data : ndarray, shape (trials, channels, samples)
+        One person's cleaned epochs, in volts.
+    ch_names : sequence of str
+    reject : "auto" | float | False
+        A peak-to-peak limit in µV, or ``auto`` for `amplitude_limits`. With either, flat trials go
+        too. Trials with missing samples always go.
+    """
+    spans = np.ptp(data, axis=2).astype(np.float64) * 1e6
+    whole = np.isfinite(spans).all(axis=1)
+    reasons: list[str | None] = [None if is_whole else "missing samples" for is_whole in whole]
+    if reject is False or not whole.any():
+        return reasons
+    limits = amplitude_limits(spans[whole]) if reject == "auto" else np.full(len(ch_names), reject)
+    largest = spans.max(axis=1)
+    for trial in np.flatnonzero(largest <= _FLAT_SHARE * np.median(largest[whole])):
+        reasons[trial] = "flat on every channel"
+    for trial in np.flatnonzero(whole & (spans > limits).any(axis=1)):
+        worst = np.argmax(spans[trial] - limits)
+        reasons[trial] = (
+            f"{ch_names[worst]} spans {spans[trial, worst]:.0f} µV, "
+            f"above its limit of {limits[worst]:.0f} µV"
+        )
+    return reasons
+
+
+def amplitude_limits(spans: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return each channel's limit, from peak-to-peak amplitudes of shape (trials, channels).
+
+    A gross artefact is both large (four times the channel's median, or the median channel's if
+    that is more) and rare (three robust standard deviations above it, on a log scale).
+    """
+    logs = np.log(np.maximum(spans, np.finfo(np.float32).tiny))
+    usual = np.median(logs, axis=0)
+    spread = _MAD_TO_SD * np.median(np.abs(logs - usual), axis=0)
+    margin = np.maximum(np.log(_TIMES_USUAL), _SPREADS_ABOVE_USUAL * spread)
+    return np.asarray(np.exp(np.maximum(usual, np.median(usual)) + margin))
