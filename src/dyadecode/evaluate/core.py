@@ -1,5 +1,6 @@
 """The one loop for cross-validation and permutation. It holds no statistical policy."""
 
+import hashlib
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -122,9 +123,10 @@ def evaluate(
     """
     labellings = [data.labels[:, None], *(relabeller(data) for relabeller in relabellers)]
     edges = np.cumsum([block.shape[1] for block in labellings]).tolist()
-    total = edges[-1]
-    job = _Job(data, learner, scorer, np.hstack(labellings), keep_scores)
+    labels, copies = _distinct(np.hstack(labellings))
     del labellings
+    total = labels.shape[1]
+    job = _Job(data, learner, scorer, labels, keep_scores)
     tasks = [
         (split, range(start, min(start + learner.task_size, total)))
         for split in splits
@@ -148,10 +150,20 @@ def evaluate(
         for name, value in values:
             chunks.setdefault(name, []).append(value)
     return Evaluation(
-        {name: np.concatenate(parts) for name, parts in chunks.items()},
+        {name: np.concatenate(parts)[copies] for name, parts in chunks.items()},
         scores,
         tuple(map(slice, edges, edges[1:])),
     )
+
+
+def _distinct(labels: Labels) -> tuple[Labels, Rows]:
+    """Fit equal labellings once, so that they tie exactly whatever the rounding."""
+    numbers: dict[bytes, int] = {}
+    keys = (hashlib.sha1(column).digest() for column in np.ascontiguousarray(labels.T))
+    copies = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+    if len(numbers) < len(copies):
+        labels = labels.take(np.unique(copies, return_index=True)[1], axis=1)
+    return labels, copies
 
 
 def _estimate(job: _Job, splits: Sequence[Split]) -> tuple[float | None, float]:

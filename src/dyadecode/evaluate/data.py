@@ -57,12 +57,28 @@ class Data:
             self._derived[key] = np.array(groups.ngroup(), dtype=np.intp)
         return np.asarray(self._derived[key])
 
-    def numbers(self, name: str) -> Values:
-        """Return a numeric trial column as an array."""
-        key = ("numbers", name)
+    def groups(self, *names: str) -> list[Rows]:
+        """Return the rows of each group that `codes` numbers."""
+        codes = self.codes(*names)
+        return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+
+    def standardised(self, names: tuple[str, ...]) -> Matrix:
+        """Return numeric trial columns as z-scores, so that float32 keeps their differences."""
+        key = ("standardised", names)
         if key not in self._derived:
-            self._derived[key] = np.array(self.trials[name], dtype=np.float64)
+            values = np.array(self.trials[list(names)], dtype=np.float64)
+            spread = values.std(axis=0)
+            values = (values - values.mean(axis=0)) / np.where(spread > 0, spread, 1)
+            self._derived[key] = np.ascontiguousarray(values, dtype=np.float32)
         return np.asarray(self._derived[key])
+
+    @cached_property
+    def position(self) -> Values:
+        """Each trial's place in its dyad's time, counted over sessions and dropped trials."""
+        trial = np.array(self.trials["trial"], dtype=np.float64)
+        sessions, dyads = self.codes("dyad", "session"), self.codes("dyad")
+        first_session = sessions[np.unique(dyads, return_index=True)[1]]
+        return np.asarray(trial + (sessions - first_session[dyads]) * trial.max())
 
     @cached_property
     def series(self) -> Rows:

@@ -109,7 +109,11 @@ class Result:
                 for key, table in self.tables.items()
             }
             content["arrays"] = {
-                key: {"dtype": array.dtype.str, "shape": array.shape, "values": _plain(array.ravel())}
+                key: {
+                    "dtype": array.dtype.str,
+                    "shape": array.shape,
+                    "values": _plain(array.ravel()),
+                }
                 for key, array in self.arrays.items()
             }
         return content
