@@ -7,9 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _TIMES_USUAL = 4.0
-_SPREADS_ABOVE_USUAL = 3.0
 _FLAT_SHARE = 0.02
-_MAD_TO_SD = 1.4826
 
 
 def rejection_reasons(
@@ -49,11 +47,8 @@ def rejection_reasons(
 def amplitude_limits(spans: NDArray[np.float64]) -> NDArray[np.float64]:
     """Return each channel's limit, from peak-to-peak amplitudes of shape (trials, channels).
 
-    A gross artefact is both large (four times the channel's median, or the median channel's if
-    that is more) and rare (three robust standard deviations above it, on a log scale).
+    That is four times the channel's median, or the median channel's if that is more: a channel
+    next to the reference is quiet, and no more prone to artefacts for it.
     """
-    logs = np.log(np.maximum(spans, np.finfo(np.float32).tiny))
-    usual = np.median(logs, axis=0)
-    spread = _MAD_TO_SD * np.median(np.abs(logs - usual), axis=0)
-    margin = np.maximum(np.log(_TIMES_USUAL), _SPREADS_ABOVE_USUAL * spread)
-    return np.asarray(np.exp(np.maximum(usual, np.median(usual)) + margin))
+    usual = np.median(spans, axis=0)
+    return np.asarray(_TIMES_USUAL * np.maximum(usual, np.median(usual)))

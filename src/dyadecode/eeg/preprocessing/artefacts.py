@@ -99,7 +99,7 @@ def _find_eyes(
 
     leads = _eye_leads(positions)
     with_eog, with_forehead = best_match(eog), best_match(np.tensordot(leads, segments, axes=1))
-    behind = positions[peaks, 1] < _FRONT_HALF / 2
+    behind = positions[peaks, 1] < _FRONT_HALF
     found = {}
     for index in np.flatnonzero(slow & ~behind).tolist():
         if with_eog[index] > _FOLLOWS_EOG and kurtosis[index] > _BURSTS / 4:

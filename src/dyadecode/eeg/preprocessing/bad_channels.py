@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from dyadecode.eeg.channels import positions_for, standard_montage, standard_name
 
 _FLAT_SHARE = 1e-3
-_TIMES_USUAL = 5.0
+_FLAT_MICROVOLTS = 1e-9
+_TIMES_USUAL = 6.0
+_SHARED = 0.9
 _MIN_CHANNELS_TO_COMPARE = 8
 _UNRELATED = 0.4
 _DENSE_CAP = 0.75  # the median channel's best correlation, below which neighbours are too far
@@ -21,32 +23,43 @@ _MIN_CHANNELS_TO_INTERPOLATE = 4
 def find_flat(segments: NDArray[np.float64], ch_names: Sequence[str]) -> dict[str, str]:
     """Return the channels that are flat at least half of the time, with the reason."""
     amplitudes = np.median(segments.std(axis=2), axis=1)
-    limit = max(_FLAT_SHARE * np.median(amplitudes), 1e-9)
+    limit = max(_FLAT_SHARE * np.median(amplitudes), _FLAT_MICROVOLTS)
     return {name: "flat" for name, size in zip(ch_names, amplitudes, strict=True) if size < limit}
 
 
 def find_noisy(segments: NDArray[np.float64], ch_names: Sequence[str]) -> dict[str, str]:
     """Return the channels that are far too large, or unlike every other, with the reason.
 
-    Both measures are medians over seconds, so blinks and brief artefacts condemn no channel. The
-    correlation limit is that of the PREP pipeline (Bigdely-Shamlo et al., 2015).
+    Both measures are medians over seconds, so brief artefacts condemn no channel. Nor does
+    constant blinking, which two forehead channels share. The correlation limit is that of the
+    PREP pipeline (Bigdely-Shamlo et al., 2015).
     """
     if len(ch_names) < _MIN_CHANNELS_TO_COMPARE:
         return {}
-    sizes = np.maximum(segments.std(axis=2), np.finfo(np.float32).tiny)
-    amplitudes = np.median(sizes, axis=1)
-    ratios = amplitudes / np.median(amplitudes)
-    unit = (segments / sizes[..., None]).transpose(1, 0, 2)
-    correlations = np.abs(unit @ unit.transpose(0, 2, 1)) / segments.shape[2]
-    best = np.median((correlations * (1 - np.eye(len(ch_names)))).max(axis=2), axis=0)
-    dense = np.median(best) > _DENSE_CAP
+    # Noise that all channels have in common would hide a large one.
+    local = segments - np.median(segments, axis=0)
+    amplitudes = np.median(local.std(axis=2), axis=1)
+    ratios = amplitudes / max(np.median(amplitudes), _FLAT_MICROVOLTS)
+    best = _best_correlations(segments)
+    is_dense = np.median(best) > _DENSE_CAP
+    is_large = ratios > _TIMES_USUAL
+    if is_large.any():
+        is_large &= (_best_correlations(local) < _SHARED) | (ratios > _TIMES_USUAL**2)
     found = {}
-    for name, ratio, correlation in zip(ch_names, ratios, best, strict=True):
-        if ratio > _TIMES_USUAL:
-            found[name] = f"{ratio:.0f} times the usual amplitude"
-        elif dense and correlation < _UNRELATED:
-            found[name] = f"correlates with no other channel (at most {correlation:.2f})"
+    for index, name in enumerate(ch_names):
+        if is_large[index]:
+            found[name] = f"{ratios[index]:.0f} times the usual amplitude"
+        elif is_dense and best[index] < _UNRELATED:
+            found[name] = f"correlates with no other channel, at most {best[index]:.2f}"
     return found
+
+
+def _best_correlations(segments: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return each channel's highest |r| with another, as the median over seconds."""
+    sizes = np.maximum(np.linalg.norm(segments, axis=2, keepdims=True), _FLAT_MICROVOLTS)
+    unit = (segments / sizes).transpose(1, 0, 2)
+    correlations = np.abs(unit @ unit.transpose(0, 2, 1)) * (1 - np.eye(len(segments)))
+    return np.asarray(np.median(correlations.max(axis=2), axis=0))
 
 
 def scalp_positions(info: Any, picks: NDArray[np.intp]) -> NDArray[np.float64]:

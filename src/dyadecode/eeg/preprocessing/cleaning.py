@@ -7,6 +7,7 @@ import mne
 import numpy as np
 from numpy.typing import NDArray
 
+from dyadecode.eeg.channels import propose_heads
 from dyadecode.eeg.preprocessing import bad_channels, ica
 from dyadecode.eeg.preprocessing.artefacts import Artefact, find_artefacts
 from dyadecode.eeg.preprocessing.filters import choose_notch, filter_and_resample
@@ -87,7 +88,20 @@ def preprocess(raw: Any, **settings: Any) -> Any:
     parsed = PreprocessSettings.parse(settings, "preprocess")
     if not isinstance(raw, mne.io.BaseRaw):
         raise InputError(f"preprocess takes an MNE Raw, not {type(raw).__name__}.")
-    cleaned, record = clean(raw.copy().load_data(verbose="error"), parsed)
+    if heads := propose_heads([raw.ch_names[pick] for pick in _picks(raw, eeg=True)]):
+        raise InputError(
+            f"The channels look like two caps ({' and '.join(heads)}), and a joint reference would "
+            "mix the two brains. Pick one person's channels first."
+        )
+    cleaned = raw.copy().load_data(verbose="error")
+    triggers = _count_triggers(cleaned)
+    _, record = clean(cleaned, parsed)
+    if (lost := triggers - _count_triggers(cleaned)) > 0:
+        logger.warning(
+            "Downsampling merged %d of %d triggers. Read the events from the original Raw.",
+            lost,
+            triggers,
+        )
     for message in record["messages"]:
         logger.info(message)
     return cleaned
@@ -118,6 +132,7 @@ def _clean(raw: Any, settings: PreprocessSettings) -> Record:
         adapted["notch"] = no_notch
     if settings.bad_channels:
         bad = bad_channels.find_flat(segments, names) | bad
+    _require_good_channels(bad, names)
     filter_and_resample(raw, filtered, steps, mains)
     if settings.bad_channels:
         others = eeg[[name not in bad for name in names]]
@@ -171,6 +186,11 @@ def _picks(raw: Any, **types: bool) -> NDArray[np.intp]:
     return np.asarray(mne.pick_types(raw.info, exclude=(), **types), dtype=np.intp)
 
 
+def _count_triggers(raw: Any) -> int:
+    codes = (raw[int(pick), :][0][0] for pick in _picks(raw, stim=True))
+    return sum(int(np.count_nonzero(code[np.diff(code, prepend=0) != 0])) for code in codes)
+
+
 def _bridge_gaps(raw: Any, eeg: NDArray[np.intp], picks: NDArray[np.intp]) -> dict[str, str]:
     """Draw lines across missing samples, which a filter would spread, and return empty channels.
 
@@ -179,7 +199,7 @@ def _bridge_gaps(raw: Any, eeg: NDArray[np.intp], picks: NDArray[np.intp]) -> di
     empty = {}
     gaps = np.zeros(raw.n_times, dtype=bool)
     for pick in picks:
-        signal = raw._data[pick]
+        signal = raw[int(pick), :][0][0]
         if np.isfinite(signal.sum()):
             continue
         missing = ~np.isfinite(signal)
@@ -187,6 +207,7 @@ def _bridge_gaps(raw: Any, eeg: NDArray[np.intp], picks: NDArray[np.intp]) -> di
         signal[missing] = (
             np.interp(np.flatnonzero(missing), present, signal[present]) if len(present) else 0
         )
+        raw[int(pick), :] = signal
         if pick in eeg and missing.mean() > 0.5:
             empty[raw.ch_names[pick]] = f"{missing.mean():.0%} of its samples are missing"
         elif pick in eeg and raw.ch_names[pick] not in raw.info["bads"]:
@@ -243,8 +264,8 @@ def _apply(raw: Any, picks: NDArray[np.intp], operator: NDArray[np.float64]) -> 
     if np.array_equal(operator, np.eye(len(picks))):
         return
     for start in range(0, raw.n_times, _CHUNK_SAMPLES):
-        chunk = raw._data[:, start : start + _CHUNK_SAMPLES]
-        chunk[picks] = operator @ chunk[picks]
+        chunk = picks, slice(start, start + _CHUNK_SAMPLES)
+        raw[chunk] = operator @ raw[chunk][0]
 
 
 def _median_decibels(spectra: NDArray[np.float64]) -> list[float]:

@@ -14,7 +14,7 @@ _SAMPLES_PER_WEIGHT = 20
 _FIT_SAMPLES = 30_000
 _FIT_RATE = 60.0  # Hz; ICA ignores order in time, so aliasing costs it nothing
 _RANK_TOLERANCE = 1e-7  # of the median variance; a lost dimension keeps its file's rounding noise
-_GROSS = 4.0
+_GROSS = 2.5
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,9 @@ class Components:
 
 def ordinary_segments(segments: NDArray[np.float64]) -> NDArray[np.bool_]:
     """Mark the seconds without head-wide artefacts or dropouts. Blinks are local, and stay."""
-    spans = np.quantile(np.ptp(segments - np.median(segments, axis=0), axis=2), 0.25, axis=0)
+    # Against the median channel, so that a blink at the reference does not reach them all.
+    coarse = segments[..., :: max(1, segments.shape[2] // int(_FIT_RATE))]
+    spans = np.median(np.ptp(coarse - np.median(coarse, axis=0), axis=2), axis=0)
     usual = np.median(spans)
     return np.asarray((spans <= _GROSS * usual) & (spans >= usual / _GROSS**2))
 

@@ -32,7 +32,7 @@ def sample_segments(raw: Any, picks: NDArray[np.intp], limit: int) -> NDArray[np
     if usable.any():
         starts = starts[usable]
     starts = starts[np.linspace(0, len(starts) - 1, min(limit, len(starts))).astype(int)]
-    segments = np.stack([raw._data[picks, start : start + n_samples] for start in starts], axis=1)
+    segments = np.stack([raw[picks, start : start + n_samples][0] for start in starts], axis=1)
     segments -= segments.mean(axis=2, keepdims=True)
     segments *= 1e6
     return segments

@@ -1,0 +1,60 @@
+"""Preprocessing of 20 minutes of 32 channels at 500 Hz, beside the same steps at MNE's defaults."""
+
+import mne
+import numpy as np
+from comparison import Comparison, peak_bytes, timed
+from scipy.signal import find_peaks
+
+import dyadecode
+from dyadecode.datasets.simulation.background import Cap, background, channel_names
+from dyadecode.eeg.channels import standard_montage
+
+
+def simulated(seconds):
+    cap = Cap(channel_names(32), 500.0)
+    signal = background(np.random.default_rng(0), cap, round(seconds * cap.sfreq))
+    raw = mne.io.RawArray(signal, mne.create_info(cap.ch_names, cap.sfreq, "eeg"))
+    return raw.set_montage(standard_montage())
+
+
+def with_mne(raw):
+    """The same steps, but for finding bad channels, for which MNE has no default."""
+    raw = raw.copy().filter(1, 45).notch_filter(50)
+    ica = mne.preprocessing.ICA(random_state=0).fit(raw)
+    eyes, _ = ica.find_bads_eog(raw, ch_name="Fp1")
+    muscles, _ = ica.find_bads_muscle(raw)
+    return ica.apply(raw, exclude=eyes + muscles).set_eeg_reference("average").resample(250)
+
+
+def blink_removed(before, after):
+    """Return the share of the mean blink at Fp1, peak to peak, that is gone."""
+    signals = [raw.get_data("Fp1")[0] for raw in (before, after)]
+    peaks, _ = find_peaks(signals[0][125:-125], height=70e-6, distance=125)
+    around = peaks[:, None] + np.arange(250)
+    old, new = (np.ptp(signal[around].mean(axis=0)) for signal in signals)
+    return 1 - new / old
+
+
+def measure():
+    with mne.use_log_level("error"):
+        dyadecode.preprocess(simulated(30))  # imports
+        raw = simulated(20 * 60)
+        ours, seconds = timed(dyadecode.preprocess, raw)
+        memory = peak_bytes()
+        theirs, peer_seconds = timed(with_mne, raw)
+        before = dyadecode.preprocess(raw, ica=False)
+    removed, peer_removed = blink_removed(before, ours), blink_removed(before, theirs)
+    return Comparison(
+        job="Preprocessing, 20 min, 32 channels, 500 Hz",
+        peer="the same steps with MNE's defaults",
+        goal=2,
+        seconds=seconds,
+        peer_seconds=peer_seconds,
+        agreement=f"{removed:.1%} of the mean blink removed, and {peer_removed:.1%} by MNE",
+        agrees=bool(removed > peer_removed - 0.02),
+        peak_bytes=memory,
+    )
+
+
+if __name__ == "__main__":
+    print(measure())
