@@ -60,6 +60,7 @@ def synchrony_chunks(
     *,
     pairs: NDArray[np.intp],
     bands: Sequence[str],
+    rows: NDArray[np.intp] | None = None,
     partners: NDArray[np.intp] | None = None,
 ) -> Iterator[NDArray[np.float32]]:
     """Yield successive trials' synchrony, shape (trials, partners, bands, measures, pairs).
@@ -72,11 +73,13 @@ def synchrony_chunks(
     pairs : ndarray of int, shape (pairs, 2)
         From `channel_pairs`.
     bands : sequence of str
-    partners : ndarray of int, shape (trials of a, partners)
-        The trials of `b` that each trial of `a` is compared with. By default, the same one.
+    rows : ndarray of int
+        The trials of `a` to measure. By default, all.
+    partners : ndarray of int, shape (rows, partners)
+        The trials of `b` that each is compared with. By default, the same one.
     """
-    if partners is None:
-        partners = np.arange(len(a))[:, None]
+    rows = np.arange(len(a)) if rows is None else rows
+    partners = rows[:, None] if partners is None else partners
     a_channels, a_side = np.unique(pairs[:, 0], return_inverse=True)
     b_channels, b_side = np.unique(pairs[:, 1], return_inverse=True)
     is_grid = len(pairs) == len(a_channels) * len(b_channels) > 1
@@ -88,20 +91,20 @@ def synchrony_chunks(
 
     width = max(len(a_channels), len(b_channels)) if is_grid else len(pairs)
     step = max(1, _CHUNK_SAMPLES // (width * a.shape[2]))
-    for start in range(0, len(a), step):
+    for start in range(0, len(rows), step):
         wanted = partners[start : start + step]
         needed = np.unique(wanted)
         values = []
         for a_band, b_band in zip(
-            analytic_signals(a[start : start + step, a_channels], sfreq, bands),
+            analytic_signals(a[np.ix_(rows[start : start + step], a_channels)], sfreq, bands),
             analytic_signals(b[np.ix_(needed, b_channels)], sfreq, bands),
             strict=True,
         ):
             own, others = normalise(a_band), normalise(b_band)
             values.append(
                 [
-                    compare(own, Forms(*(_take(form, rows, axis=0) for form in others)), multiply)
-                    for rows in np.searchsorted(needed, wanted.T)
+                    compare(own, Forms(*(_take(form, chosen, axis=0) for form in others)), multiply)
+                    for chosen in np.searchsorted(needed, wanted.T)
                 ]
             )
         yield np.array(values).transpose(2, 1, 0, 3, 4)
