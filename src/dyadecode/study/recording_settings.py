@@ -81,6 +81,9 @@ class MarkerSettings(Settings):
         The markers that start a trial. A trials table is matched to them.
     lie, truth : tuple of str
         The markers that label a trial. Without `onset`, they also start it.
+    labelled : str | None
+        Whether a trial's label comes ``after`` its onset or ``before`` it, or once per ``block``.
+        None means after, but refuses a recording in which before fits as well.
     deceiver : dict
         Markers that say who deceives from then on: the session's ``first`` or ``second`` person.
     block : tuple of str
@@ -100,6 +103,7 @@ class MarkerSettings(Settings):
     onset: Names = ()
     lie: Names = ()
     truth: Names = ()
+    labelled: Literal["after", "before", "block"] | None = None
     deceiver: dict[Literal["first", "second"], Names] = Field(default_factory=dict)
     block: Names = ()
     times: dict[str, Names] = Field(default_factory=dict)

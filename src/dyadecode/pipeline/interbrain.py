@@ -1,0 +1,51 @@
+"""The table's inter-brain columns, computed and cached one session at a time."""
+
+from typing import Any
+
+from dyadecode.pipeline.assembly import Columns
+from dyadecode.pipeline.epochs import Pair, pair_up
+from dyadecode.pipeline.extraction import Extraction
+from dyadecode.pipeline.headers import cache_folder
+from dyadecode.runtime import cache
+from dyadecode.runtime.parallel import map_tasks
+from dyadecode.study.study import Study
+
+
+def interbrain_columns(study: Study, extraction: Extraction) -> list[Columns]:
+    """Return the inter-brain features of the trials that both people kept, if there are any."""
+    pairs = pair_up(study, extraction)
+    found = {pair: known for pair in pairs if (known := cache.load(*_entry(pair)))}
+    if pending := [pair for pair in pairs if pair not in found]:
+        task_bytes = max(sum(job.n_bytes for job in pair.cuts or ()) for pair in pending)
+        outcomes = map_tasks(
+            _compute, None, pending, description="Inter-brain features", task_bytes=task_bytes
+        )
+        found.update(zip(pending, outcomes, strict=True))
+    pieces = [(pair.trials.index.to_numpy(), found[pair]["matrix"]) for pair in pairs]
+    return [Columns(found[pairs[0]]["names"], pieces)] if pairs else []
+
+
+def _entry(pair: Pair) -> tuple[Any, str, list[Any]]:
+    cuts = [
+        [job.cleaning_key, job.epoch, cut.role, job.zeros[cut.chosen], cut.places]
+        for job, its_cuts in (pair.cuts or {}).items()
+        for cut in its_cuts
+    ]
+    name = f"dyad {pair.dyad}, session {pair.session}"
+    return cache_folder(pair.study, "interbrain"), name, [cuts, pair.channels]
+
+
+def _compute(_: None, pair: Pair) -> dict[str, Any]:
+    from dyadecode.eeg.synchrony import interbrain_features
+
+    epochs = pair.load()
+    matrix, names = interbrain_features(
+        epochs.deceiver,
+        epochs.observer,
+        epochs.sfreq,
+        epochs.deceiver_channels,
+        epochs.observer_channels,
+    )
+    features = {"matrix": matrix, "names": list(names)}
+    cache.store(*_entry(pair), features)
+    return features
