@@ -1,10 +1,13 @@
 """How numbers and names are written, in figures and pages alike."""
 
+from collections.abc import Iterable
+
+from dyadecode.evaluate.inference import ALPHA
 from dyadecode.evaluate.result import Result
 
-ALPHA = 0.05
 DASH = "–"
 
+HYPOTHESES = {"h1": "H1 · Universal", "h2": "H2 · Person-specific", "h3": "H3 · Dyad-specific"}
 TITLES = {
     "h1": "H1: a universal signature",
     "h2": "H2: a person-specific signature",
@@ -12,7 +15,7 @@ TITLES = {
     "timecourse": "Time course",
     "importance": "Where the signal lies",
     "synchrony": "Inter-brain synchrony",
-    "compare": "Models compared",
+    "compare": "Brains and behaviour compared",
     "confound": "Confound tests",
     "searchlight": "Brain maps",
     "power": "Power",
@@ -32,6 +35,18 @@ def number(value: float | None, *, signed: bool = False) -> str:
     return f"{value:{'+' if signed else ''}z.3f}".replace("-", "−")
 
 
+def effect(result: Result) -> str:
+    """Write a hypothesis's estimate: H1's is a score, and the others are gains."""
+    if result.analysis == "h1":
+        return f"AUROC {number(result.value)}"
+    return f"gain {number(result.value, signed=True)}"
+
+
+def statistic(result: Result) -> str:
+    """Name what a result's value measures."""
+    return (result.statistic or "value").replace("_", " ").replace("auroc", "AUROC")
+
+
 def p_value(p: float | None) -> str:
     """Write a p-value with enough digits to see which side of the threshold it is on."""
     if p is None:
@@ -49,3 +64,26 @@ def interval(ci: tuple[float, float] | None) -> str:
 def is_significant(result: Result) -> bool:
     """Tell whether the test rejected its null."""
     return result.p is not None and result.p <= ALPHA
+
+
+def caption(name: str) -> str:
+    """Turn the name of a figure or baseline into a phrase."""
+    return name[:1].upper() + name[1:].replace("_", " ")
+
+
+def listed(words: Iterable[object]) -> str:
+    """Join words as a sentence would."""
+    *others, last = [*map(str, words)] or [""]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def counted(count: int, noun: str) -> str:
+    """Write a count with its noun."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def verdict(result: Result | None) -> str:
+    """Answer a hypothesis in a few words. Finding nothing does not show that nothing is there."""
+    if result is None or result.p is None:
+        return "Not tested"
+    return "Evidence found" if is_significant(result) else "No evidence"

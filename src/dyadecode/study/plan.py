@@ -16,6 +16,7 @@ from dyadecode.runtime.files import write_text
 from dyadecode.study.study import Study
 
 FORMAT_VERSION = 1
+PLAN_NAME = "plan.json"
 HYPOTHESES = ("h1", "h2", "h3")
 
 # These say what a study is called and where it lies; `where` and `adjust` are among the settings.
@@ -82,14 +83,9 @@ class Plan(BaseModel):
         return caveats
 
 
-def plan_path(study: Study) -> Path | None:
-    """Return where the study's plan belongs. A table in memory has no such place."""
-    return study.derivatives and study.derivatives / "plan.json"
-
-
 def read_plan(study: Study) -> Plan | None:
     """Return the study's plan, if it has one. A plan that was edited is refused."""
-    path = plan_path(study)
+    path = study.derivatives and study.derivatives / PLAN_NAME
     if path is None or not path.is_file():
         return None
     remedy = "Restore the original, or delete it and freeze a new plan."

@@ -35,7 +35,7 @@ def draw_null(axes: Axes, result: Result) -> None:
     counts, edges = np.histogram(null, bins=min(30, max(5, len(null) // 6)))
     axes.stairs(counts, edges, fill=True, color=style.NULL)
     axes.axvline(result.value, color=style.ORANGE, linewidth=2)
-    axes.set(xlabel=result.statistic or "", ylabel="Null values")
+    axes.set(xlabel=wording.statistic(result), ylabel="Null values")
     axes.locator_params(nbins=5)
     axes.set_title(
         f"Observed {wording.number(result.value)}, p = {wording.p_value(result.p)}",
@@ -52,7 +52,7 @@ def draw_units(axes: Axes, result: Result) -> None:
         axes.axvline(result.value, color=style.ORANGE, linewidth=2)
     if result.chance is not None:
         axes.axvline(result.chance, color=style.MUTED, linewidth=1, linestyle="--")
-    axes.set(xlabel=result.statistic or "", ylabel="Dyad")
+    axes.set(xlabel=wording.statistic(result), ylabel="Dyad")
     shown = {"mean": result.value, "95% interval": result.ci, "chance (dashed)": result.chance}
     legend = [name for name, value in shown.items() if value is not None]
     axes.set_title(", ".join(["Dyads", *legend]), fontweight="normal")
@@ -65,7 +65,7 @@ def draw_parts(axes: Axes, result: Result) -> None:
     for row, part in enumerate(parts.values()):
         if part.ci is not None and None not in part.ci:
             axes.hlines(row, *part.ci, color=style.BLUE)
-    axes.set_xlabel(", ".join(dict.fromkeys(part.statistic or "value" for part in parts.values())))
+    axes.set_xlabel(", ".join(dict.fromkeys(map(wording.statistic, parts.values()))))
 
 
 def _draw_rows(axes: Axes, rows: list[tuple[str, float | None]]) -> None:

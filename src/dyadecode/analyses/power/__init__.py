@@ -1,0 +1,1 @@
+"""Power of the real tests, from simulation."""
