@@ -20,9 +20,17 @@ StudyPath = Annotated[
         metavar="STUDY", help="A manifest, a folder with data_manifest.yaml, or a feature table."
     ),
 ]
-Jobs = Annotated[int | None, typer.Option(help="Workers on this machine.", show_default="all cores")]
+Jobs = Annotated[
+    int | None, typer.Option(help="Workers on this machine.", show_default="all cores")
+]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler instead.")
+]
+Split = Annotated[
+    str,
+    typer.Option(
+        help="Hold out each dyad, or each question (which says nothing about new people)."
+    ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result alone, as JSON.")]
 
@@ -117,7 +125,9 @@ def analysis_command(analyse: Callable[..., "Result"]) -> Callable[..., "Result"
 
         publish(analyse(**arguments), arguments.get("study"), as_json=as_json)
 
-    flag = inspect.Parameter("as_json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=Json)
+    flag = inspect.Parameter(
+        "as_json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=Json
+    )
     app.command(rich_help_panel=ANALYSE)(with_shared_options(_with_parameters(command, flag)))
     return analyse
 

@@ -1,0 +1,198 @@
+"""Two sources of training trials, scored on the same test trials: the test behind H2 and H3."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from dyadecode.analyses.common_pattern import CommonPattern
+from dyadecode.analyses.context import Analysis
+from dyadecode.analyses.players import Player
+from dyadecode.analyses.transfer import smallest_p_note
+from dyadecode.evaluate.core import evaluate
+from dyadecode.evaluate.data import Data, Matrix, Rows, Split, Values
+from dyadecode.evaluate.inference import p_value, sign_flip_null, t_interval
+from dyadecode.evaluate.relabel import Shuffle
+from dyadecode.evaluate.result import Result, Unit
+from dyadecode.evaluate.scores import Auroc, auroc, nanmean
+from dyadecode.evaluate.strata import STRATUM
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    """One set of test trials, the training rows in question, and their rivals of equal volume.
+
+    Each rival is the dyad that its rows come from, and those rows.
+    """
+
+    player: Player
+    test: Rows
+    train: Rows
+    rivals: list[tuple[int, Rows]]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """AUROCs of the model in question (0 on the first axis) and the mean of its rivals (1).
+
+    Attributes
+    ----------
+    projected : ndarray, shape (2, contests)
+        With the common pattern removed from the test trials.
+    plain : ndarray, shape (2, contests, labellings)
+    scores : list of ndarray
+        The plain held-out scores of the model in question, for each contest.
+    """
+
+    projected: Values
+    plain: Values
+    scores: list[Matrix]
+
+
+@dataclass(frozen=True)
+class Referee:
+    """Fits the contests of one analysis, and tests their gains."""
+
+    analysis: Analysis
+
+    @cached_property
+    def _pattern(self) -> CommonPattern:
+        return CommonPattern(self.analysis.data, self.analysis.preparation(detrend=True))
+
+    def hold(self, contests: Sequence[Contest], description: str, *, plain: bool) -> Outcome:
+        """Score every model. With `plain`, also without projection and under shuffled labels."""
+        splits: dict[bytes, tuple[Rows, dict[str, Rows], dict[str, Matrix]]] = {}
+
+        def enter(name: str, train: Rows, test: Rows, projection: Matrix | None = None) -> None:
+            # A stranger's rows are often someone else's own, and are fitted once.
+            _, tests, projections = splits.setdefault(train.tobytes(), (train, {}, {}))
+            tests[name] = test
+            if projection is not None:
+                projections[name] = projection
+
+        for index, contest in enumerate(contests):
+            for number, (dyad, rows) in enumerate(contest.rivals):
+                projection = self._pattern.projection(contest.player.dyad, dyad)
+                enter(f"own {index} {number}", contest.train, contest.test, projection)
+                enter(f"rival {index} {number}", rows, contest.test, projection)
+                if plain:
+                    enter(f"plain rival {index} {number}", rows, contest.test)
+            if plain:
+                enter(f"plain own {index} 0", contest.train, contest.test)
+
+        analysis = self.analysis
+        found = evaluate(
+            analysis.data,
+            [Split(*parts) for parts in splits.values()],
+            analysis.learner(detrend=True),
+            Auroc(),
+            Shuffle(analysis.permutations if plain else 0, analysis.seed),
+            keep_scores=plain,
+            description=description,
+        )
+        grouped: dict[str, list[str]] = {}
+        for name in found.values:
+            grouped.setdefault(name.rpartition(" ")[0], []).append(name)
+
+        def means(*sides: str) -> Values:
+            indices = range(len(contests))
+            stacks = [[found.stack(grouped[f"{side} {i}"]) for i in indices] for side in sides]
+            return np.array([[stack.mean(axis=0)[:, 0] for stack in side] for side in stacks])
+
+        projected = means("own", "rival")[..., 0]
+        if not plain:
+            return Outcome(projected, np.empty((2, len(contests), 0)), [])
+        scores = [found.scores[f"plain own {index} 0"][:, 0] for index in range(len(contests))]
+        return Outcome(projected, means("plain own", "plain rival"), scores)
+
+    def gain(self, name: str, contests: Sequence[Contest], sides: tuple[str, str]) -> Result:
+        """Test the gain of the first of `sides` over the second, with each one's plain AUROC."""
+        outcome = self.hold(contests, name.upper().replace("_", " "), plain=True)
+        players, sizes = [each.player for each in contests], [len(each.test) for each in contests]
+        parts = {
+            side: _plain_result(side, players, sizes, values)
+            for side, values in zip(sides, outcome.plain, strict=True)
+        }
+        gains = outcome.projected[0] - outcome.projected[1]
+        return replace(
+            self.sign_test(name, "auroc_gain", players, sizes, gains),
+            parts=parts,
+            tables={"rounds": _rounds(self.analysis.data, contests, outcome.scores)},
+        )
+
+    def sign_test(
+        self,
+        name: str,
+        statistic: str,
+        players: Sequence[Player],
+        sizes: Sequence[int],
+        values: Values,
+    ) -> Result:
+        """Average the players' values per dyad, and test the mean by flipping dyads' signs."""
+        units, by_dyad = _by_dyad(players, sizes, values[:, None])
+        gains = by_dyad[:, 0]
+        null = sign_flip_null(gains, seed=self.analysis.seed)
+        return Result(
+            analysis=name,
+            statistic=statistic,
+            value=float(gains.mean()),
+            ci=t_interval(gains),
+            p=p_value(gains.mean(), null),
+            n_permutations=len(null),
+            n_trials=int(sum(sizes)),
+            chance=0.0,
+            notes=smallest_p_note(len(null), 0, len(gains)),
+            units=units,
+            arrays={"null": null.astype(np.float32)},
+        )
+
+
+def _by_dyad(
+    players: Sequence[Player], sizes: Sequence[int], values: Values
+) -> tuple[list[Unit], Values]:
+    """Average (players, labellings) per dyad. The units hold labelling 0."""
+    members: dict[str, list[int]] = {}
+    for index, player in enumerate(players):
+        members.setdefault(player.dyad_name, []).append(index)
+    means = np.array([nanmean(values[own]) for own in members.values()])
+    units = [
+        Unit(dyad=dyad, value=float(mean[0]), n_trials=sum(sizes[index] for index in own))
+        for (dyad, own), mean in zip(members.items(), means, strict=True)
+    ]
+    return units, means
+
+
+def _plain_result(
+    name: str, players: Sequence[Player], sizes: Sequence[int], values: Values
+) -> Result:
+    units, by_dyad = _by_dyad(players, sizes, values)
+    means = nanmean(by_dyad)
+    null = means[1:]
+    return Result(
+        analysis=name,
+        statistic="auroc",
+        value=float(means[0]),
+        p=p_value(means[0], null),
+        n_permutations=len(null),
+        n_trials=int(sum(sizes)),
+        chance=float(nanmean(null)) if len(null) else None,
+        units=units,
+        arrays={"null": null},
+    )
+
+
+def _rounds(data: Data, contests: Sequence[Contest], scores: Sequence[Matrix]) -> pd.DataFrame:
+    blocks, strata = data.codes("dyad", "session", "block"), data.codes(STRATUM)
+    heads, values = [], []
+    for contest, own in zip(contests, scores, strict=True):
+        for block in np.unique(blocks[contest.test]):
+            inside = blocks[contest.test] == block
+            rows = contest.test[inside]
+            labels = data.labels[rows]
+            heads.append(rows[0])
+            values.append((auroc(labels, own[inside], strata[rows]), len(rows), labels.mean()))
+    names = data.trials.loc[heads, ["dyad", "deceiver", "session", "block"]]
+    measured = pd.DataFrame(values, columns=["auroc", "n_trials", "lie_rate"])
+    return pd.concat([names.reset_index(drop=True), measured], axis=1)

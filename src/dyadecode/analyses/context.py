@@ -1,0 +1,135 @@
+"""What surrounds every analysis: its trials, its learner, and the record of what ran."""
+
+import platform
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from importlib.metadata import version
+from typing import Any
+
+from dyadecode.analyses.options import ROLES_OF_BRAINS, Options, chosen_model, resolve_options
+from dyadecode.analyses.selection import Selection, select
+from dyadecode.evaluate.core import Learner
+from dyadecode.evaluate.data import Data
+from dyadecode.evaluate.design import Preparation
+from dyadecode.evaluate.result import Result
+from dyadecode.models.registry import make_learner
+from dyadecode.pipeline.table import load_features
+from dyadecode.runtime.parallel import execution
+from dyadecode.study.feature_table import FeatureTable
+from dyadecode.study.plan import mark
+from dyadecode.study.study import Study, StudyLike, open_study
+
+__all__ = ["Analysis", "Options", "open_analysis", "resolve_options"]
+
+_LIBRARIES = ("dyadecode", "mne", "numba", "numpy", "pandas", "scikit-learn", "scipy")
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """One analysis of one study, while it runs. Features load on first use.
+
+    Attributes
+    ----------
+    study : Study
+    settings : dict
+        The resolved options.
+    model : str | classifier
+    roles : tuple of str
+        Whose features are loaded.
+    by : tuple of str
+        Trial columns that split the strata further.
+    all_tasks : bool
+        Keep control trials beside those of the deception task.
+    """
+
+    study: Study
+    settings: dict[str, Any]
+    model: Any
+    roles: tuple[str, ...]
+    by: tuple[str, ...]
+    all_tasks: bool
+
+    @property
+    def permutations(self) -> int:
+        """Refits for each null."""
+        return int(self.settings["permutations"])
+
+    @property
+    def seed(self) -> int:
+        """The seed of every draw."""
+        return int(self.settings["seed"])
+
+    @cached_property
+    def table(self) -> FeatureTable:
+        """The whole feature table, before any selection."""
+        return load_features(self.study, roles=self.roles)
+
+    @cached_property
+    def selection(self) -> Selection:
+        """The trials and columns that the options ask for."""
+        return self.select(ROLES_OF_BRAINS[self.settings["brain"]], self.by)
+
+    @property
+    def data(self) -> Data:
+        """The selected trials and columns, with their strata."""
+        return self.selection.data
+
+    def select(self, roles: Sequence[str], by: Sequence[str] = ()) -> Selection:
+        """Apply `where` and `adjust` to other roles' columns, or with other strata."""
+        where, adjust = self.settings["where"], self.settings["adjust"]
+        return select(self.table.data, roles, where, adjust, by=by, all_tasks=self.all_tasks)
+
+    def preparation(self, **changes: Any) -> Preparation:
+        """Return the steps before fitting, with the numeric columns that `adjust` names."""
+        return replace(Preparation(adjust=self.selection.covariates), **changes)
+
+    def learner(self, **changes: Any) -> Learner:
+        """Return the chosen model, with any changes to its `Preparation`."""
+        return make_learner(self.model, self.preparation(**changes), seed=self.seed)
+
+    def finish(self, result: Result, **settings: Any) -> Result:
+        """Add what was left out and what ran, and mark the result against any frozen plan."""
+        manifest = self.study.manifest.model_dump(mode="json")
+        quality = self.table.quality
+        ran = {"n_dyads": len(result.units), "manifest": manifest}
+        result = replace(
+            result,
+            excluded=[*self.table.excluded, *self.selection.excluded, *result.excluded],
+            notes=list(dict.fromkeys([*result.notes, *self.table.notes])),
+            tables=result.tables | ({"quality": quality} if len(quality) else {}),
+            settings=self.settings | ran | result.settings | settings,
+            input_hashes=self.table.input_hashes,
+            versions=dict(_versions()),
+        )
+        return mark(result, self.study)
+
+
+@contextmanager
+def open_analysis(
+    study: StudyLike,
+    options: Options,
+    *,
+    roles: Sequence[str] | None = None,
+    by: Sequence[str] = (),
+    all_tasks: bool = False,
+) -> Iterator[Analysis]:
+    """Check the options, and run the block on their workers, resuming an interrupted run.
+
+    `roles` names the features to load, where an analysis needs more than ``brain`` says.
+    """
+    study = open_study(study)
+    settings = resolve_options(study, **options)
+    with execution(
+        jobs=options.get("jobs", options.get("n_jobs")),
+        scheduler=options.get("scheduler"),
+        checkpoints=study.derivatives and study.derivatives / "checkpoints",
+    ):
+        loaded = tuple(roles or ROLES_OF_BRAINS[settings["brain"]])
+        yield Analysis(study, settings, chosen_model(study, options), loaded, tuple(by), all_tasks)
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
