@@ -19,7 +19,8 @@ _TYPES_BY_NAME = {
     "emg": r".*EMG.*",
     "stim": r"STATUS|.*TRIG.*|STI ?\d+|STIM|MARKERS?|EVENTS?|DIN ?\d*|TTL.*",
     "misc": r"(EXG|AUX|GSR|EDA|RESP|TEMP|PLET|PPG|ERG|ACC|GYRO|MIC|AUDIO|PHOTO|BUTTON|SYNC|BATT|REF"
-    r"|GND|CMS|DRL|TIME|SAMPLE|COUNTER|INDEX|UNNAMED|BIP|PACKET).*",
+    r"|GND|CMS|DRL|TIME|SAMPLE|COUNTER|INDEX|UNNAMED|BIP|PACKET|LABEL|CLASS|CONDITION|TARGET|TRIAL"
+    r"|EPOCH|BLOCK|SESSION|SUBJECT|LIE|TRUTH).*",
 }
 _EARS = {"A1", "A2", "M1", "M2"}
 _SHARE_OF_A_STANDARD_CAP = 0.7
@@ -91,6 +92,15 @@ def propose_heads(names: Sequence[str]) -> tuple[str, str] | None:
         )
         and not any(_inside(name, one) and _inside(name, two) for name in names)
     ]
+    # One cap may have plain names, and the other a mark.
+    plain = {standard_name(name) for name in names}
+    pairs = pairs or [
+        (len(shared), -len(pattern), f"not {pattern}", pattern)
+        for pattern, found in large.items()
+        if _is_standard_cap(list(found))
+        and len(shared := found & plain) >= max(3, 0.8 * len(found))
+        and not _is_standard_cap(names)
+    ]
     return max(pairs)[2:] if pairs else None
 
 
@@ -106,7 +116,7 @@ def select_head(names: Sequence[str], pattern: str | None) -> dict[str, str]:
         return {name: name for name in names}
     if pattern.count("*") != 1:
         raise InputError(f"the channels pattern {pattern!r} needs exactly one *, as in A_* or *S2.")
-    own = {name: core for name in names if (core := _inside(name, pattern))}
+    own = {name: core for name in names if (core := match_pattern(name, pattern))}
     if not own:
         heads = propose_heads(names)
         raise InputError(
@@ -114,6 +124,13 @@ def select_head(names: Sequence[str], pattern: str | None) -> dict[str, str]:
             f"{examples(names)}." + (f" Try {' and '.join(heads)}." if heads else "")
         )
     return own
+
+
+def match_pattern(name: str, pattern: str) -> str | None:
+    """Return what a pattern's ``*`` stands for in `name`. ``not 2_*`` takes the rest, as it is."""
+    if (other := pattern.removeprefix("not ")) != pattern:
+        return None if _inside(name, other) else name
+    return _inside(name, pattern)
 
 
 def name_channels(
@@ -142,12 +159,8 @@ def name_channels(
     cap = [source for source in names if types[source] == "eeg"]
     names |= _number_to_site({source: names[source] for source in cap}, montage_name, montage)
     placed = set(montage.ch_names) if montage else set()
-    if _is_standard_cap([names[source] for source in cap]):
-        # Beside scalp sites, an unknown name is an extra input far more often than a brain signal.
-        for source in set(cap) - explicit:
-            name = names[source]
-            if name in _EARS or (name not in placed and name.casefold() not in _sites()):
-                types[source] = "misc"
+    extras = _extra_inputs([names[source] for source in cap], placed)
+    types |= {source: "misc" for source in set(cap) - explicit if names[source] in extras}
     _refuse_repeats({source: name for source, name in names.items() if types[source] == "eeg"})
     sources = {names[source]: source for source in sorted(names, key=lambda s: types[s] == "eeg")}
     order = in_standard_order(list(sources))
@@ -190,7 +203,7 @@ def _key(name: str) -> str:
 
 
 def _inside(name: str, pattern: str) -> str | None:
-    before, after = (re.escape(part) for part in pattern.strip().split("*"))
+    before, _, after = (re.escape(part) for part in pattern.strip().partition("*"))
     for spelling in (name.strip(" ."), _PREFIX.sub("", name.strip(" .")), standard_name(name)):
         if found := re.fullmatch(f"{before}(.+){after}", spelling, re.IGNORECASE):
             return found[1]
@@ -200,6 +213,15 @@ def _inside(name: str, pattern: str) -> str | None:
 def _is_standard_cap(names: Sequence[str]) -> bool:
     known = sum(_key(name) in _sites() for name in names)
     return known > 0 and known >= _SHARE_OF_A_STANDARD_CAP * len(names)
+
+
+def _extra_inputs(cap: Sequence[str], placed: set[str]) -> set[str]:
+    """Beside sites or numbers, an odd name is far more often an extra input than a brain signal."""
+    unknown = {name for name in cap if name not in placed and name.casefold() not in _sites()}
+    if _is_standard_cap(cap):
+        return unknown | _EARS
+    words = {name for name in unknown if not re.search(r"\d", name)}
+    return words if len(words) <= (1 - _SHARE_OF_A_STANDARD_CAP) * len(cap) else set()
 
 
 def _number_to_site(cap: dict[str, str], montage_name: str | None, montage: Any) -> dict[str, str]:

@@ -63,6 +63,7 @@ def fit_clock(
     tolerance: float = 0.05,
     resolution: float = 0.002,
     minimum: int = 3,
+    start_together: bool = False,
 ) -> Clock:
     """Fit offset and drift, or raise `MatchError`.
 
@@ -76,6 +77,8 @@ def fit_clock(
         Misfits below this, such as one sample, say nothing about which pairing is right.
     minimum : int
         The fewest pairs that are believed.
+    start_together : bool
+        Among pairings that fit about equally well, prefer those without an offset.
     """
     shared = {name: code for code, name in enumerate(sorted(set(reference[1]) & set(other[1])))}
     if not shared:
@@ -84,17 +87,13 @@ def fit_clock(
     flipped = len(a.times) > len(b.times)  # anchors come from the list that lacks fewer partners
     found = _pairings(b, a, tolerance) if flipped else _pairings(a, b, tolerance)
     pairings = [pairs[:, ::-1] if flipped else pairs for pairs in found]
-    pairs, by_count = _choose(pairings, a, b, resolution, minimum)
-    x, y = a.times[pairs[:, 0]], b.times[pairs[:, 1]]
-    offset, slope = _line(x, y)
-    clock = Clock(
-        offset=offset + b.start - slope * a.start,
-        slope=slope,
-        pairs=np.column_stack([a.positions[pairs[:, 0]], b.positions[pairs[:, 1]]]),
-        residual=float(np.abs(y - offset - slope * x).max()),
-        by_count=by_count,
-    )
-    return replace(clock, doubts=_doubts(pairs, a, b) + a.start - tolerance)
+    most = max(map(len, pairings))
+    strong = [pairs for pairs in pairings if len(pairs) >= max(1, _SHARE_MATCHED * most)]
+    if start_together:
+        strong = [p for p in strong if abs(_through(p, a, b).offset) <= tolerance] or strong
+    pairs, by_count = _choose(strong, a, b, resolution, minimum)
+    doubts = _doubts(pairs, a, b) + a.start - tolerance
+    return replace(_through(pairs, a, b), doubts=doubts, by_count=by_count)
 
 
 class _Markers:
@@ -118,6 +117,17 @@ class _Markers:
         is_before = np.abs(self._keys[before] - keys) < np.abs(self._keys[after] - keys)
         found = self._order[np.where(is_before, before, after)]
         return found, np.abs(self.times[found] - times)
+
+
+def _through(pairs: Rows, a: _Markers, b: _Markers) -> Clock:
+    x, y = a.times[pairs[:, 0]], b.times[pairs[:, 1]]
+    offset, slope = _line(x, y)
+    return Clock(
+        offset=offset + b.start - slope * a.start,
+        slope=slope,
+        pairs=np.column_stack([a.positions[pairs[:, 0]], b.positions[pairs[:, 1]]]),
+        residual=float(np.abs(y - offset - slope * x).max()),
+    )
 
 
 def _pairings(a: _Markers, b: _Markers, tolerance: float) -> list[Rows]:
@@ -181,16 +191,14 @@ def _robust_line(x: Values, y: Values, tolerance: float) -> tuple[float, float]:
 
 
 def _choose(
-    pairings: list[Rows], a: _Markers, b: _Markers, resolution: float, minimum: int
+    strong: list[Rows], a: _Markers, b: _Markers, resolution: float, minimum: int
 ) -> tuple[Rows, bool]:
     def spread(pairs: Rows) -> float:
         x, y = a.times[pairs[:, 0]], b.times[pairs[:, 1]]
         offset, slope = _line(x, y)
         return max(resolution, float(np.median(np.abs(y - offset - slope * x))))
 
-    most = max(map(len, pairings))
-    strong = [pairs for pairs in pairings if len(pairs) >= max(1, _SHARE_MATCHED * most)]
-    if most >= 8:  # fewer residuals are too noisy to compare
+    if max(map(len, strong), default=0) >= 8:  # fewer residuals are too noisy to compare
         tightest = min(map(spread, strong))
         strong = [pairs for pairs in strong if spread(pairs) < _CLEARLY_TIGHTER * tightest]
     best = max(strong, key=len, default=np.empty((0, 2), dtype=np.intp))

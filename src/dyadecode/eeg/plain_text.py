@@ -1,5 +1,8 @@
 """Signals saved as text: one column per channel, one row per sample."""
 
+import csv
+import warnings
+from itertools import islice
 from pathlib import Path
 
 import mne
@@ -11,31 +14,68 @@ from dyadecode.eeg.opened import Opened
 from dyadecode.runtime.errors import InputError
 
 _LARGEST_RATE_ERROR = 0.02
+_OPENING_LINES = 100
+_SEPARATORS = "\t;|, "  # a comma may be a decimal mark, and a space only padding
 
 
 def read_columns(path: Path, n_rows: int | None = None) -> pd.DataFrame:
-    """Read a file separated by commas, tabs or semicolons (then perhaps with decimal commas)."""
-    with path.open(encoding="utf-8-sig") as stream:
-        header, first = stream.readline(), stream.readline()
-    separator = max(",;\t", key=header.count)
-    table = pd.read_csv(
-        path,
-        sep=separator,
-        decimal="," if separator != "," and "," in first else ".",
-        encoding="utf-8-sig",
-        index_col=False,
-        skip_blank_lines=False,  # an empty row is a lost sample, and time must go on
-        low_memory=False,
-        nrows=n_rows,
-    )
-    names = [name.strip(' "\r\n') for name in header.split(separator)]
-    numbers = pd.to_numeric(pd.Series(names).str.replace(",", "."), errors="coerce")
-    if numbers.notna().all() and not (numbers.diff()[1:] == 1).all():
-        raise InputError("its first row holds numbers. Add a row of channel names above them.")
+    """Read the table under any title lines, with each row's line number as its index."""
+    try:
+        with path.open(encoding="utf-8-sig") as stream:
+            lines = [line.rstrip("\n") for line in islice(stream, _OPENING_LINES)]
+        row, separator, names = _find_header(lines)
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            table = pd.read_csv(
+                path,
+                sep=r"\s+" if separator == " " else separator,
+                decimal="," if separator != "," and "," in "".join(lines[row + 1 :]) else ".",
+                encoding="utf-8-sig",
+                skiprows=row,
+                skipinitialspace=True,
+                index_col=False,
+                # A row of empty cells is a lost sample. With one column, that is an empty line.
+                skip_blank_lines=len(names) > 1,
+                nrows=n_rows,
+            )
+    except UnicodeDecodeError:
+        raise InputError("it is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
     # pandas would tell equal names apart as Fp1 and Fp1.1, and MNE does so as Fp1-0 and Fp1-1.
     table.columns = [name or made for name, made in zip(names, table.columns, strict=True)]
     last = table.last_valid_index()
+    table.index += row + 2
     return table.iloc[: 0 if last is None else last + 1]
+
+
+def _find_header(lines: list[str]) -> tuple[int, str, list[str]]:
+    """Return the position, separator and cells of the first line that is as full as the data."""
+    filled = [line for line in lines if line.strip(_SEPARATORS)]
+    if not filled:
+        raise InputError("it is empty.")
+    ending = filled[len(filled) // 2 :]
+    separator = next((mark for mark in _SEPARATORS if all(mark in line for line in ending)), ",")
+    rows = [
+        line.split() if separator == " " else [cell.strip() for cell in cells]
+        for line in lines
+        for cells in csv.reader([line], delimiter=separator, skipinitialspace=True)
+    ]
+    counts = [sum(map(bool, cells)) for cells in rows]
+    width = np.median([count for count in counts if count])
+    row = next(
+        (
+            row
+            for row, count in enumerate(counts)
+            if count > width / 2 and not lines[row].startswith(("#", "%", "sep="))
+        ),
+        0,
+    )
+    numbers = pd.to_numeric(pd.Series(rows[row]).str.replace(",", "."), errors="coerce").dropna()
+    is_counting = (numbers.diff()[1:] == 1).all() and (numbers % 1 == 0).all()
+    if len(numbers) > counts[row] / 2 and not is_counting:
+        raise InputError(
+            "its first row holds numbers. It needs a column for each channel, and a first row "
+            "that names them."
+        )
+    return row, separator, rows[row]
 
 
 def read_plain_text(path: Path, sfreq: float | None) -> Opened:
@@ -54,10 +94,12 @@ def read_plain_text(path: Path, sfreq: float | None) -> Opened:
         is_text = numbers.isna() & column.notna()
         if is_text.any() and kind == "stim":
             starts = column[column.notna() & column.ne(column.shift())]
-            markers += [(row / sfreq, str(value)) for row, value in starts.items()]
+            markers += [
+                ((row - table.index[0]) / sfreq, str(value)) for row, value in starts.items()
+            ]
         elif is_text.any() and kind == "eeg" and numbers.notna().any():
             row = is_text.idxmax()
-            raise InputError(f"row {row + 2} of column {name} holds {column[row]!r}, not a number.")
+            raise InputError(f"row {row} of column {name} holds {column[row]!r}, not a number.")
         elif numbers.notna().any():
             names.append(name)
             signals.append(numbers.fillna(0) if kind == "stim" else numbers)

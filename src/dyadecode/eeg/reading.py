@@ -11,7 +11,7 @@ from typing import Any
 import mne
 import numpy as np
 
-from dyadecode.eeg import channels, epoched, plain_text, triggers, xdf
+from dyadecode.eeg import channels, edf, epoched, plain_text, triggers, xdf
 from dyadecode.eeg.opened import Opened
 from dyadecode.eeg.recording import Header, Recording, bids_root
 from dyadecode.evaluate.data import Values
@@ -125,7 +125,13 @@ def _reading(recording: Recording) -> Iterator[None]:
     except MemoryError:
         raise
     except Exception as error:
-        cause = "it is empty" if _is_empty(recording.file) else f"{type(error).__name__}: {error}"
+        if isinstance(error, ImportError) or "pip install" in str(error):
+            said = " ".join(str(error).split())
+            raise InputError(
+                f"{where}: MNE needs another package for this format. {said}"
+            ) from error
+        said = f"{type(error).__name__}: {' '.join(str(error).split())}"
+        cause = "it is empty" if _is_empty(recording.file) else said
         raise InputError(
             f"{where} cannot be read ({cause}). Repair or replace it, or leave it out with the "
             "manifest's exclude."
@@ -146,6 +152,8 @@ def _open(recording: Recording) -> Opened:
         for header in (path.with_suffix(".vhdr"), path.with_suffix(".set")):
             if header.exists():
                 raise InputError(f"it is only a part of a recording. List {header.name} instead.")
+    if suffix in (".edf", ".bdf"):
+        edf.require_continuous(path)
     try:
         return Opened(_read_raw(path))
     except (ValueError, TypeError, RuntimeError) as error:

@@ -9,7 +9,7 @@ from dyadecode.eeg import markers
 from dyadecode.eeg.clocks import AmbiguousMatchError, Clock, MatchError, fit_clock
 from dyadecode.pipeline.headers import Source
 from dyadecode.runtime.errors import DesignError
-from dyadecode.study.recording_settings import MarkerSettings, RecordingKeys
+from dyadecode.study.recording_settings import RecordingKeys
 
 
 class UnalignedError(DesignError):
@@ -72,7 +72,7 @@ def align(reference: Source | None, partner: Source, settings: RecordingKeys) ->
 
 def _by_markers(reference: Source, partner: Source, settings: RecordingKeys) -> Alignment:
     try:
-        clock = _fit(reference, partner, settings.markers)
+        clock = _fit(reference, partner, settings)
     except MatchError as error:
         if not settings.synchronized:
             raise _unaligned(
@@ -95,11 +95,16 @@ def _by_markers(reference: Source, partner: Source, settings: RecordingKeys) -> 
         )
     elif len(clock.pairs) < 3:
         warning = f"aligned by {len(clock.pairs)} shared marker(s), too few to check the fit."
+    elif clock.by_count:
+        warning = (
+            "the shared markers are evenly spaced, so the alignment holds only if neither file "
+            "lost its first or last one. If both start at the same instant, say `synchronized: true`."
+        )
     return Alignment(f"{len(clock.pairs)} shared markers", clock, warning)
 
 
-def _fit(reference: Source, partner: Source, rules: MarkerSettings) -> Clock:
-    headers = (reference.header, partner.header)
+def _fit(reference: Source, partner: Source, settings: RecordingKeys) -> Clock:
+    headers, rules = (reference.header, partner.header), settings.markers
     ours, theirs = (markers.select(header, rules.align) for header in headers)
     if rules.align and set(ours[1]).isdisjoint(theirs[1]):
         # Each amplifier has its own name for the one pulse.
@@ -110,6 +115,7 @@ def _fit(reference: Source, partner: Source, rules: MarkerSettings) -> Clock:
         tolerance=rules.tolerance,
         resolution=1 / min(header.sfreq for header in headers),
         minimum=max(1, min(3, len(ours[0]), len(theirs[0]))) if rules.align else 3,
+        start_together=settings.synchronized,
     )
     if partner.header.epochs is None and reference.header.epochs is None:
         return clock

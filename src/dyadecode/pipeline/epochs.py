@@ -92,11 +92,7 @@ class Pair:
     def _from_adapter(self) -> PairedEpochs:
         adapter = cleaning_adapter(self.study)
         assert adapter is not None
-        fields = adapter.clean_epochs(self.study, self.dyad, self.session)
-        wanted = is_among(fields["trials"], self.trials)
-        chosen = {name: fields[name][wanted] for name in ("trials", "deceiver", "observer")}
-        chosen["trials"] = chosen["trials"].reset_index(drop=True)
-        return PairedEpochs(**fields | chosen)
+        return PairedEpochs(**adapter.clean_epochs(self.study, self.trials.reset_index(drop=True)))
 
 
 def paired_sessions(study: Study, trials: pd.DataFrame | None = None) -> list[Pair]:

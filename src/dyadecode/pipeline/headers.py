@@ -15,9 +15,11 @@ from dyadecode.runtime import cache as store
 from dyadecode.runtime.errors import InputError
 from dyadecode.runtime.files import file_hash
 from dyadecode.runtime.parallel import map_tasks
+from dyadecode.study.manifest import Manifest
 from dyadecode.study.study import Study
 
 _BYTES_READ_PER_SECOND = 1e8
+_MEMORY_PER_BYTE_READ = 4  # text, XDF and epochs can only be read whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,10 +88,15 @@ def open_recordings(
             found[recording] = source
     unread = [pair for pair in zip(recordings, hashes, strict=True) if pair[0] not in found]
     if unread:
-        size = sum(path.stat().st_size for _, known in unread for path in map(Path, known))
-        seconds = size / _BYTES_READ_PER_SECOND
+        sizes = [sum(Path(path).stat().st_size for path in known) for _, known in unread]
         read = map_tasks(
-            _read, study, unread, description="Reading headers", processes=True, seconds=seconds
+            _read,
+            study,
+            unread,
+            description="Reading headers",
+            processes=True,
+            seconds=sum(sizes) / _BYTES_READ_PER_SECOND,
+            task_bytes=_MEMORY_PER_BYTE_READ * max(sizes),
         )
         found.update(zip((recording for recording, _ in unread), read, strict=True))
     outcomes = [found[recording] for recording in recordings]
@@ -114,8 +121,18 @@ def _hash_inputs(study: Study, recording: Recording) -> dict[Path, str] | str:
         )
 
 
+def _reading_settings(study: Study) -> Manifest:
+    """Return the manifest, with the reference's channels as EEG: mastoids otherwise are not."""
+    manifest, reference = study.manifest, study.manifest.preprocess.reference
+    if not isinstance(reference, tuple):
+        return manifest
+    types = dict.fromkeys(reference, "eeg") | manifest.channels.types
+    channels = manifest.channels.model_copy(update={"types": types})
+    return manifest.model_copy(update={"channels": channels})
+
+
 def _key(study: Study, recording: Recording, hashes: dict[Path, str]) -> list[Any]:
-    manifest = study.manifest
+    manifest = _reading_settings(study)
     row = [recording.channels, recording.stream, recording.sfreq, recording.unit, recording.bads]
     settings = [manifest.unit, manifest.montage, manifest.channels, manifest.answers]
     content = sorted((path.name, text) for path, text in hashes.items())
@@ -143,7 +160,7 @@ def _read(study: Study, task: tuple[Recording, Any]) -> Source | str:
 
     recording, hashes = task
     try:
-        header = read_header(recording, study.manifest, study.root)
+        header = read_header(recording, _reading_settings(study), study.root)
     except InputError as error:
         return str(error)
     paths = {name: recording.file.parent / name for name in header.data_files}

@@ -12,8 +12,9 @@ from dyadecode.evaluate.result import Exclusion
 from dyadecode.pipeline import timing
 from dyadecode.pipeline.alignment import NOT_ALIGNED, Alignment, UnalignedError, align
 from dyadecode.pipeline.comparable import common_channels, common_rate
+from dyadecode.pipeline.duplicates import copies, shared_channels
 from dyadecode.pipeline.headers import Source, list_recordings, open_recordings
-from dyadecode.pipeline.placement import Part, fit_epoch, place
+from dyadecode.pipeline.placement import Part, fit_epoch, name_trials, place
 from dyadecode.pipeline.sources import complete_trials
 from dyadecode.runtime.errors import InputError
 from dyadecode.study.problems import Problems, listing
@@ -88,9 +89,9 @@ def lay_out(study: Study, sources: Sources, *, observers: bool) -> Layout:
         clocks = [session.clock for session in sessions.values() if session.clock]
         opened |= _open(study, clocks, layout)
         found = _trials_from_markers(study, sessions, opened, layout)
-        if not found or layout.problems:
+        if found is None:
             return layout
-        sources = complete_trials(study, sources, pd.concat(found, ignore_index=True))
+        sources = complete_trials(study, sources, found)
     assert sources.trials is not None
     layout.excluded[:0], layout.notes[:0] = sources.excluded, sources.notes
     layout.input_hashes |= sources.input_hashes
@@ -106,6 +107,8 @@ def lay_out(study: Study, sources: Sources, *, observers: bool) -> Layout:
     ]
     wanted = [each for session, _, used in work for each in (session.clock, *used) if each]
     opened |= _open(study, [each for each in dict.fromkeys(wanted) if each not in opened], layout)
+    listed = [recording for session in sessions.values() for recording in session.recordings]
+    layout.problems += [*shared_channels(opened.values(), listed), *copies(opened.values())]
     layout.epoch, notes = fit_epoch(layout.epoch, [source.header for source in opened.values()])
     layout.notes += notes
     timed = []
@@ -172,31 +175,34 @@ def _needed(session: _Session, trials: pd.DataFrame, observers: bool) -> list[Re
 
 def _trials_from_markers(
     study: Study, sessions: dict[_Key, _Session], opened: dict[Recording, Source], layout: Layout
-) -> list[pd.DataFrame]:
+) -> pd.DataFrame | None:
     rules, found = study.manifest.markers, []
     if not rules.define_trials:
         layout.problems.append(
             "The study has no trials. Name a trials table in the manifest, or the markers that "
             "give them, as in markers: {lie: S 11, truth: S 12}."
         )
-        return []
+        return None
     for key, session in sessions.items():
-        where = f"dyad {key[0]}, session {key[1]}"
         if session.clock is None:
-            layout.excluded.append({"what": where, "reason": "its first recording is excluded"})
+            what = f"dyad {key[0]}, session {key[1]}"
+            layout.excluded.append({"what": what, "reason": "its first recording is excluded"})
         elif session.clock in opened:
             people = [recording.person for recording in session.recordings]
             with layout.problems.collect():
-                trials = timing.marker_trials(
-                    opened[session.clock], people, session.deceiver, rules
-                )
-                whole = trials["label"].notna() & trials["deceiver"].notna()
-                if not whole.all():
-                    onsets = listing(f"{onset:.2f}" for onset in trials["onset"][~whole])
-                    what = f"{where}: the trials at {onsets} s"
-                    layout.excluded.append({"what": what, "reason": "no label or deceiver marker"})
-                found.append(trials[whole].astype({"label": int}))
-    return found
+                clock = opened[session.clock]
+                found.append(timing.marker_trials(clock, people, session.deceiver, rules))
+    if not (found or layout.problems):
+        layout.problems.append("The manifest excludes every file that the trials would come from.")
+    if layout.problems:
+        return None
+    trials = pd.concat(found, ignore_index=True)
+    trials["trial"] = trials.groupby(["dyad", "session"]).cumcount() + 1
+    whole = trials["label"].notna() & trials["deceiver"].notna()
+    for (dyad, name), numbers in trials[~whole].groupby(["dyad", "session"])["trial"]:
+        what = f"dyad {dyad}, session {name}: {name_trials(numbers)}"
+        layout.excluded.append({"what": what, "reason": "no marker gives the label or deceiver"})
+    return trials[whole].astype({"label": int})
 
 
 def _match_log(study: Study, trials: pd.DataFrame, clock: Source, layout: Layout) -> pd.DataFrame:
@@ -212,7 +218,6 @@ def _add_session(
     study: Study, trials: pd.DataFrame, clock: Source | None, used: list[Source], layout: Layout
 ) -> pd.DataFrame:
     """Add a part for each recording of one session, and return its trials with their answers."""
-    _refuse_shared_channels(used)
     aligned = []
     for source in used:
         name = source.recording.name
@@ -232,21 +237,6 @@ def _add_session(
         trials = _with_answers(study, trials, clock, aligned)
     layout.parts += [place(trials, *each, layout.epoch) for each in aligned]
     return trials
-
-
-def _refuse_shared_channels(sources: list[Source]) -> None:
-    owners: dict[tuple[object, ...], Recording] = {}
-    for source in sources:
-        recording = source.recording
-        for name in source.header.eeg:
-            channel = source.header.channels[name]
-            other = owners.setdefault((recording.file, recording.stream, channel), recording)
-            if other is not recording:
-                raise InputError(
-                    f"{recording.file}: the channel {channel!r} matches both person "
-                    f"{other.person} ({other.channels or '*'}) and person {recording.person} "
-                    f"({recording.channels or '*'}). Give patterns that no channel fits twice."
-                )
 
 
 def _with_answers(
@@ -305,8 +295,9 @@ def _note_overruns(sessions: list[pd.DataFrame], layout: Layout) -> None:
         strict=True,
     )
     if sum(counts):
+        tmax = np.floor((epoch.tmax - max(longest)) * 100 + 1e-6) / 100
+        remedy = f" To avoid it, lower epoch.tmax to {tmax:g}." if tmax > epoch.tmin else ""
         layout.notes.append(
             f"{sum(counts):,} of {len(layout.trials):,} epochs run into the next trial, by up to "
-            f"{max(longest):.2f} s, so their last windows also hold that trial's EEG. To avoid "
-            f"it, lower epoch.tmax to {np.floor((epoch.tmax - max(longest)) * 100 + 1e-6) / 100:g}."
+            f"{max(longest):.2f} s, so their last windows also hold that trial's EEG.{remedy}"
         )

@@ -1,5 +1,6 @@
 """Where each trial lies in one recording's signal, or why it has no place there."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -70,6 +71,11 @@ def place(trials: pd.DataFrame, source: Source, alignment: Alignment, epoch: Epo
     }
     in_signal = np.where(reasons == "", in_signal, np.nan)
     return Part(source, alignment, trials.index.to_numpy(), roles, in_signal, reasons)
+
+
+def name_trials(numbers: Collection[int]) -> str:
+    """Name every one of some trials, for the list of exclusions."""
+    return f"trial{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
 
 
 def touches(gaps: Values, starts: Values, ends: Values) -> np.typing.NDArray[np.bool_]:

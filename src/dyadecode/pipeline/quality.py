@@ -9,7 +9,7 @@ import pandas as pd
 
 from dyadecode.evaluate.result import Exclusion
 from dyadecode.pipeline.extraction import Extraction
-from dyadecode.pipeline.placement import PAST_THE_END
+from dyadecode.pipeline.placement import PAST_THE_END, name_trials
 from dyadecode.runtime.files import write_text
 from dyadecode.study.problems import listing
 
@@ -58,11 +58,10 @@ def lost_trials(extraction: Extraction) -> list[Exclusion]:
             for cause in dict.fromkeys(causes[part.roles[role] & ~measured["kept"]]):
                 chosen = part.roles[role] & (causes == cause)
                 rows, example = part.rows[chosen], reasons[chosen][0].partition(": ")[2]
-                what = f"trial{'s' * (len(rows) > 1)} {', '.join(map(str, numbers[rows]))}"
                 detail = f", such as {example}" if example else ""
                 excluded.append(
                     Exclusion(
-                        what=f"{job.name}, as {role}: {what}",
+                        what=f"{job.name}, as {role}: {name_trials(numbers[rows])}",
                         reason=f"{cause}{detail} ({_by_class(labels[rows])})",
                     )
                 )

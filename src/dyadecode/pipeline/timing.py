@@ -67,7 +67,7 @@ def match_log(
     matched = found.iloc[matches].set_axis(log.index[rows]).reindex(log.index)
     moved = {"onset": matched["onset"]}
     for name in log.columns.drop("onset"):
-        if name == settings.epoch.lock or (name.startswith("response") and _is_time(log, name)):
+        if name == settings.epoch.lock or (name.startswith("response") and is_time(log, name)):
             moved[name] = matched["onset"] + (time_column(log, name) - logged) * clock.slope
     added = {name: matched[name] for name in (*rules.times, *rules.columns)}
     return log.assign(**moved | added), Alignment(f"{len(rows)} markers", clock)
@@ -94,7 +94,7 @@ def time_column(trials: pd.DataFrame, name: str) -> Values:
 def lock_times(trials: pd.DataFrame, lock: str) -> Values:
     """Return the times that one session's epochs count from. A trial without an onset has none."""
     times = np.where(trials["onset"].isna(), np.nan, time_column(trials, lock))
-    if lock != "onset" and not _is_time(trials, lock):
+    if lock != "onset" and not is_time(trials, lock):
         row = trials.iloc[np.flatnonzero(~np.isnan(times))[-1]]
         raise InputError(
             f"epoch.lock: in dyad {row['dyad']}, session {row['session']}, a trial that starts at "
@@ -119,7 +119,7 @@ def _read_rules(source: Source, rules: MarkerSettings) -> pd.DataFrame:
         raise InputError(f"{source.recording.file} ({source.recording.name}): {error}") from error
 
 
-def _is_time(trials: pd.DataFrame, name: str) -> bool:
+def is_time(trials: pd.DataFrame, name: str) -> bool:
     """Tell a time on the onsets' clock from a latency, which does not grow along with them."""
     times = pd.to_numeric(trials[name], errors="coerce").to_numpy(float)
     onsets = trials["onset"].to_numpy(float)

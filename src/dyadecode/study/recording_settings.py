@@ -2,8 +2,9 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from dyadecode.study.columns import standard_name
 from dyadecode.study.settings import Settings
 
 VOLTS_PER_UNIT = {"V": 1.0, "mV": 1e-3, "uV": 1e-6, "nV": 1e-9}
@@ -42,7 +43,7 @@ class EpochSettings(Settings):
 
     tmin: Seconds = 0.0
     tmax: Seconds = 3.0
-    lock: str = "onset"
+    lock: Annotated[str, AfterValidator(standard_name)] = "onset"
 
     @model_validator(mode="after")
     def _ends_after_it_starts(self) -> Self:
