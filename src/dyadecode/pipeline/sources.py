@@ -1,34 +1,134 @@
-"""From a study to its validated recordings and trials."""
+"""From a study to its validated recordings and trials, or to the feature table that it brings."""
 
 from dataclasses import replace
+
+import pandas as pd
 
 from dyadecode.datasets.registry import adapter_for
 from dyadecode.runtime.errors import InputError
 from dyadecode.runtime.files import file_hash
-from dyadecode.study.recordings import prepare_recordings, with_clocks, with_observers
+from dyadecode.study import exclusions
+from dyadecode.study.columns import RECORDING_COLUMNS
+from dyadecode.study.feature_io import read_feature_table
+from dyadecode.study.feature_table import FeatureTable
+from dyadecode.study.logs import read_logs
+from dyadecode.study.order import order_notes
+from dyadecode.study.problems import Problems
+from dyadecode.study.recordings import (
+    duplicate_recordings,
+    prepare_recordings,
+    unmatched_trials,
+    with_clocks,
+    with_observers,
+)
 from dyadecode.study.sources import Sources
 from dyadecode.study.study import Study
 from dyadecode.study.tables import read_table
 from dyadecode.study.trials import prepare_trials
 
+_NOTHING_LEFT = "The manifest excludes every trial."
+
 
 def load_sources(study: Study) -> Sources:
     """Read and validate a study's two tables, without what the manifest excludes."""
-    manifest = study.manifest
-    if module := adapter_for(study):
-        sources: Sources = module.load(study)
-        folder, labels = study.data_root, None
-    elif manifest.recordings:
-        paths = [study.path(path) for path in (manifest.recordings, manifest.trials) if path]
-        sources = Sources(*map(read_table, paths))
-        sources.input_hashes.update({study.relative(path): file_hash(path) for path in paths})
-        folder, labels = paths[0].parent, manifest.labels
-    else:
-        raise InputError("The study names no recordings.")
-    recordings = prepare_recordings(sources.recordings, "recordings", folder)
-    trials = sources.trials
+    problems = Problems()
+    sources = survey_sources(study, problems)
+    problems.raise_any()
+    assert sources is not None
+    return sources
+
+
+def survey_sources(study: Study, problems: Problems) -> Sources | None:
+    """Return as much as is sound, and add the rest to `problems`. None without recordings."""
+    listed = trials = None
+    with problems.collect():
+        listed = _read_recordings(study)
+    hashes: dict[str, str] = {}
+    with problems.collect():
+        trials, hashes = _read_trials(study, listed)
+    if listed is None:
+        return None
+    recordings, rules = listed.recordings, study.manifest.exclude
     if trials is not None:
-        trials = with_observers(prepare_trials(trials, labels=labels), recordings)
-        trials = trials.reset_index(drop=True)
-    recordings = with_clocks(recordings, trials).reset_index(drop=True)
-    return replace(sources, recordings=recordings, trials=trials)
+        trials = with_observers(trials, recordings)
+    if not problems:
+        problems += exclusions.unused_rules(rules, trials, recordings)
+    # Clocks and observers are settled first, so that an exclusion moves neither.
+    recordings = with_clocks(recordings, trials)
+    notes = [*listed.notes, *order_notes(recordings)]
+    sources = Sources(recordings, trials, listed.excluded, notes, listed.input_hashes | hashes)
+    sources = exclusions.without_excluded(sources, rules)
+    recordings, trials = sources.recordings, sources.trials
+    if recordings.empty or (trials is not None and trials.empty):
+        problems.append(_NOTHING_LEFT)
+        return None
+    if not study.manifest.dataset:
+        problems += duplicate_recordings(recordings, _name(study, "recordings"))
+        if trials is not None:
+            problems += unmatched_trials(trials, recordings, _name(study, "trials"))
+    trials = None if trials is None else trials.reset_index(drop=True)
+    return replace(sources, recordings=recordings.reset_index(drop=True), trials=trials)
+
+
+def complete_trials(study: Study, sources: Sources, found: pd.DataFrame) -> Sources:
+    """Add the trials that markers define, numbered and without those that the manifest excludes."""
+    trials = with_observers(prepare_trials(found, "The markers' trials"), sources.recordings)
+    rules = study.manifest.exclude
+    by_number = [rule for rule in rules if rule.trial is not None]
+    Problems(exclusions.unused_rules(by_number, trials, None)).raise_any()
+    kept = trials[exclusions.kept_trials(trials, rules)]
+    return replace(sources, trials=kept.reset_index(drop=True))
+
+
+def load_user_table(study: Study) -> FeatureTable:
+    """Return the feature table that the user brought, without what the manifest excludes."""
+    assert study.table is not None
+    table, rules = study.table, study.manifest.exclude
+    if not isinstance(table, FeatureTable):
+        table = read_feature_table(table, study.manifest)
+    if not rules:
+        return table
+    Problems(exclusions.unused_rules(rules, table.data.trials, None)).raise_any()
+    kept = exclusions.kept_trials(table.data.trials, rules)
+    if not kept.any():
+        raise InputError(_NOTHING_LEFT)
+    excluded = [*table.excluded, *exclusions.rule_exclusions(rules)]
+    return replace(table, data=table.data.select(rows=kept), excluded=excluded)
+
+
+def _read_recordings(study: Study) -> Sources:
+    if module := adapter_for(study):
+        listed: Sources = module.load(study)
+        folder = study.data_root
+    elif study.manifest.recordings:
+        path = study.path(study.manifest.recordings)
+        table = read_table(path, expect=RECORDING_COLUMNS)
+        listed = Sources(table, input_hashes={study.relative(path): file_hash(path)})
+        folder = path.parent
+    else:
+        raise InputError(
+            "The manifest names no data. Give it recordings and trials, or one of table, bids "
+            "and dataset."
+        )
+    recordings = prepare_recordings(listed.recordings, _name(study, "recordings"), folder)
+    return replace(listed, recordings=recordings)
+
+
+def _read_trials(
+    study: Study, listed: Sources | None
+) -> tuple[pd.DataFrame | None, dict[str, str]]:
+    """Return the validated trials, and the hashes of the tables that were read for them."""
+    if listed and listed.trials is not None:
+        # A published dataset's adapter has spelt the labels already.
+        labels = None if study.manifest.dataset else study.manifest.labels
+        return prepare_trials(listed.trials, _name(study, "trials"), labels=labels), {}
+    logs = read_logs(study, listed.recordings if listed else None)
+    if logs is None:
+        return None, {}
+    trials = prepare_trials(logs.table, _name(study, "trials"), labels=study.manifest.labels)
+    return trials, {study.relative(path): file_hash(path) for path in logs.files}
+
+
+def _name(study: Study, table: str) -> str:
+    path = getattr(study.manifest, table)
+    return str(path.name) if path else f"The {table}"

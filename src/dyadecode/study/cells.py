@@ -1,17 +1,24 @@
 """Cells to values: ids stay text, and numbers are read as people write them."""
 
 import re
+from contextlib import suppress
 from datetime import datetime, time
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from dyadecode.runtime.errors import InputError
 from dyadecode.study.problems import at, quoted
 
-NO_NUMBER = frozenset({"", "na", "n/a", "nan", "#n/a", "<na>", "null", "none", "-", "."})
+NO_NUMBER = frozenset(
+    {"", "-", "–", "—", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
+    | {"inf", "-inf", "#div/0!", "#num!", "#value!"}
+)
 
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:{group}\d{{3}})+(?:{point}\d*)?"
 _PLAIN = r"[-+]?(?:\d+{point}?\d*|{point}\d+)(?:[eE][-+]?\d+)?"
@@ -71,16 +78,46 @@ def as_numbers(column: pd.Series, source: str, *, decimal: str | None = None) ->
             f"{at(source, texts.index[texts.isin(wrong)])}: {column.name} should be a plain number, "
             f"such as 1{point}5, not {quoted(wrong, 3)}."
         )
-    if not misfits[","] and (unsure := [text for text in cells if "," in text]):
-        if decimal is None:
+    if not misfits[","] and not misfits["."]:
+        # Where commas are the decimal mark, spreadsheets also show an imported 1.234 as thousands.
+        doubted = {None: ",", ",": "."}.get(decimal)
+        if unsure := [text for text in cells if doubted and doubted in text]:
             raise InputError(
-                f"{at(source, texts.index[texts == unsure[0]][:1])}: in {column.name}, the comma of "
-                f"{unsure[0]!r} could mark decimals or thousands. Write numbers as 1234.5."
+                f"{at(source, texts.index[texts == unsure[0]][:1])}: in {column.name}, the "
+                f"{doubted!r} of {unsure[0]!r} could mark decimals or thousands. Write every "
+                "number with the same decimal mark, and none for thousands."
             )
-        point = decimal
+        point = decimal or "."
     plain = str.maketrans({".": None, ",": None, "'": None, " ": None, "\t": None} | {point: "."})
     numbers = {text: float(cell.translate(plain)) for text, cell in cells.items()}
     return texts.map(numbers).astype(np.float64)
+
+
+def decimal_mark(cells: Any, delimiter: str | None) -> str | None:
+    """Tell a table's decimal mark from an Arrow array of its cells. None if they leave it open."""
+    if not pc.any(pc.match_substring(cells, ",")).as_py():
+        return "."
+    shown = {mark for mark in ".," if _shows_decimal(cells, mark)}
+    if delimiter is None or len(shown) == 2:
+        return None
+    if shown == {"."}:
+        return "." if delimiter == "," else None
+    # Spreadsheets separate by semicolons where the comma is the decimal mark.
+    return "," if shown or delimiter == ";" else None
+
+
+def as_float32(cells: Any, delimiter: str | None) -> NDArray[np.float32] | None:
+    """Convert an Arrow array of plain numbers at once. None if some cell needs `as_numbers`."""
+    with suppress(pa.ArrowInvalid):
+        return np.asarray(cells.cast(pa.float32()))
+    cells = pc.ascii_trim_whitespace(cells)
+    missing = pc.is_in(pc.ascii_lower(cells), pa.array(NO_NUMBER, cells.type))
+    cells = pc.if_else(missing, "nan", cells)
+    if decimal_mark(cells, delimiter) == "," and not pc.any(pc.match_substring(cells, ".")).as_py():
+        cells = pc.replace_substring(cells, ",", ".")
+    with suppress(pa.ArrowInvalid):
+        return np.asarray(cells.cast(pa.float32()))
+    return None
 
 
 def as_carried(column: pd.Series, *, decimal: str | None = None) -> pd.Series:
@@ -102,6 +139,16 @@ def as_carried(column: pd.Series, *, decimal: str | None = None) -> pd.Series:
         except InputError:
             pass
     return texts.where(texts != "")
+
+
+def _shows_decimal(cells: Any, mark: str) -> bool:
+    """Whether some cell is a number in which `mark` cannot be separating thousands."""
+    point = re.escape(mark)
+    whole = r"\d*(,\d{3})*" if mark == "." else r"\d*(\.\d{3})*"
+    ending = rf"{point}(\d{{1,2}}|\d{{4,}})([eE][-+]?\d+)?"
+    pattern = rf"^[-+]?({whole}{ending}|(0|\d{{4,}}){point}\d+)$"
+    cells = cells.filter(pc.match_substring(cells, mark))
+    return bool(pc.any(pc.match_substring_regex(cells, pattern)).as_py())
 
 
 def _narrow(numbers: pd.Series) -> pd.Series:

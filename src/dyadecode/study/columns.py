@@ -1,6 +1,6 @@
 """Column names: the only place where they are built and parsed.
 
-A feature column is ``x_[obs_|ib_]<channel>_<feature>[_<band>][_w<window>]``. Band power is named
+A feature column is ``x_[obs_|ib_|periph_]<channel>_<feature>[_<band>][_w<window>]``. Band power is named
 by its band alone, and a voxel is ``x_voxel_<index>``. A user's column may be any ``x_`` name.
 """
 
@@ -13,7 +13,12 @@ import pandas as pd
 
 from dyadecode.study.order import natural_key
 
-PREFIXES = {"deceiver": "x_", "observer": "x_obs_", "interbrain": "x_ib_"}
+PREFIXES = {
+    "deceiver": "x_",
+    "observer": "x_obs_",
+    "interbrain": "x_ib_",
+    "peripheral": "x_periph_",
+}
 BANDS = ("delta", "theta", "alpha", "beta", "gamma")
 TRIAL_COLUMNS = (
     *("dyad", "session", "run", "trial", "block", "deceiver", "observer", "label", "onset"),
@@ -21,7 +26,8 @@ TRIAL_COLUMNS = (
 )
 RECORDING_COLUMNS = ("dyad", "session", "run", "person", "file", "channels", "sfreq", "unit")
 
-_STANDARD = {*TRIAL_COLUMNS, *RECORDING_COLUMNS, "confounds"}
+_STANDARD = {*TRIAL_COLUMNS, *RECORDING_COLUMNS, "confounds", "trials", "stream", "bads", "role"}
+_ROLES = {prefix: role for role, prefix in PREFIXES.items()}
 _ROLE_RANKS = {role: rank for rank, role in enumerate(PREFIXES)}
 # Knowing the features lets a channel's name hold an underscore too.
 _FEATURE = re.compile(
@@ -82,9 +88,7 @@ def column_order(names: list[str]) -> list[int]:
 
 
 def _role(name: str) -> str:
-    if name.startswith(PREFIXES["observer"]):
-        return "observer"
-    return "interbrain" if name.startswith(PREFIXES["interbrain"]) else "deceiver"
+    return _ROLES.get(name[: name.find("_", 2) + 1], "deceiver")
 
 
 def _parse(name: str) -> tuple[Any, ...]:

@@ -14,6 +14,8 @@ from dyadecode.study.signal_settings import SignalKeys
 MANIFEST_NAME = "data_manifest.yaml"
 FORMAT_VERSION = 1
 
+_MEANINGS = {"lie", "truth", "exclude"}
+
 
 def _as_texts(value: Any) -> Any:
     values = value if isinstance(value, list | tuple | set) else [value]
@@ -93,7 +95,10 @@ class Manifest(RecordingKeys, SignalKeys):
     table: Path | None = None
     dataset: Dataset | None = None
     bids: Bids | None = None
-    labels: dict[str, Literal["lie", "truth"]] = {}  # noqa: RUF012
+    columns: dict[str, str] = {}  # noqa: RUF012
+    constants: dict[str, str] = {}  # noqa: RUF012
+    milliseconds: Texts = []  # noqa: RUF012
+    labels: dict[str, Literal["lie", "truth", "exclude"]] = {}  # noqa: RUF012
     where: dict[str, Texts] = {}  # noqa: RUF012
     adjust: Texts = []  # noqa: RUF012
     exclude: list[Exclude] = []  # noqa: RUF012
@@ -128,23 +133,23 @@ class Manifest(RecordingKeys, SignalKeys):
             for key, texts in value.items()
             for text in _as_texts(texts)
         ]
-        if not {label for _, label in pairs} <= {"lie", "truth"}:
-            if not {key for key, _ in pairs} <= {"lie", "truth"}:
-                raise ValueError("map each spelling to lie or truth, as in {bluff: lie}")
+        if not {label for _, label in pairs} <= _MEANINGS:
+            if not {key for key, _ in pairs} <= _MEANINGS:
+                raise ValueError("map each spelling to lie, truth or exclude, as in {bluff: lie}")
             pairs = [(spelling, label) for label, spelling in pairs]
         if len(dict(pairs)) < len(set(pairs)):
-            raise ValueError("one spelling is given as both lie and truth")
+            raise ValueError("one spelling is given two meanings")
         return dict(pairs)
 
-    @field_validator("where")
+    @field_validator("where", "columns", "constants")
     @classmethod
-    def _standard_conditions(cls, where: dict[str, list[str]]) -> dict[str, list[str]]:
-        return {standard_name(name): values for name, values in where.items()}
+    def _standard_keys(cls, by_column: dict[str, Any]) -> dict[str, Any]:
+        return {standard_name(name): value for name, value in by_column.items()}
 
-    @field_validator("adjust")
+    @field_validator("adjust", "milliseconds")
     @classmethod
-    def _standard_columns(cls, adjust: list[str]) -> list[str]:
-        return [standard_name(name) for name in adjust]
+    def _standard_columns(cls, names: list[str]) -> list[str]:
+        return [standard_name(name) for name in names]
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

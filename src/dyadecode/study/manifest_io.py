@@ -15,7 +15,10 @@ MAX_VALUES = 50_000
 _TEXT = "tag:yaml.org,2002:str"
 _NULL = "tag:yaml.org,2002:null"
 _MERGE = "tag:yaml.org,2002:merge"
-_KEYS_OF_TEXT = {"name", "where", "adjust", "labels", "exclude", "bids", "version"}
+_KEYS_OF_TEXT = {
+    *("name", "version", "root", "bids", "where", "adjust", "exclude"),
+    *("columns", "constants", "milliseconds", "labels"),
+}
 # YAML 1.1 reads 010 as 8, 1:30 as 90, 1_2 as 12, and 2024-01-05 as a date.
 _MISREAD_NUMBER = re.compile(r"[-+]?(0\d+|\d+[:_].*)|\d{4}-\d.*", re.DOTALL)
 

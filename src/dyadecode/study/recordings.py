@@ -34,9 +34,10 @@ def prepare_recordings(frame: pd.DataFrame, source: str, folder: Path) -> pd.Dat
     if "dyad" not in table:
         table["dyad"] = table["person"]
     table["file"] = [str(resolve_path(name, folder)) for name in table["file"]]
-    for name in ("channels", "unit", *(["confounds"] if "confounds" in table else [])):
+    paths = [name for name in ("confounds", "trials") if name in table]
+    for name in ("channels", "unit", *paths):
         texts = as_text(table[name]) if name in table else [""] * len(table)
-        if name == "confounds":
+        if name in paths:
             texts = [text and str(resolve_path(text, folder)) for text in texts]
         table[name] = pd.Series([text or None for text in texts], table.index, dtype=object)
     runs = natural_ranks(table["run"]) if "run" in table else np.zeros(len(table))

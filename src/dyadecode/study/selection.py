@@ -29,7 +29,7 @@ def select_trials(trials: pd.DataFrame, where: Mapping[str, Any]) -> NDArray[np.
 
 
 def matches(column: pd.Series, values: list[str]) -> NDArray[np.bool_]:
-    """Mark the cells that equal one of `values`: ids as text, and numbers as numbers."""
+    """Mark the cells that equal one of `values`: text in any case, and numbers as numbers."""
     wanted: Any = values
     if column.name == "label":
         wanted = [{"lie": 1, "truth": 0, "1": 1, "0": 0}.get(text.casefold()) for text in values]
@@ -37,6 +37,10 @@ def matches(column: pd.Series, values: list[str]) -> NDArray[np.bool_]:
         wanted = [{"true": True, "false": False}.get(text.casefold()) for text in values]
     elif is_numeric_dtype(column):
         wanted = pd.to_numeric(pd.Series(values), errors="coerce").dropna()
+    else:
+        codes, texts = pd.factorize(column)
+        folded = {text.casefold() for text in values}
+        return np.array([*(str(text).casefold() in folded for text in texts), False])[codes]
     return np.asarray(column.isin(wanted), dtype=bool)
 
 

@@ -1,48 +1,81 @@
 """Read tables as people save them: CSV or TSV from any locale, workbooks and Parquet."""
 
-import csv
 import os
-import warnings
-import zipfile
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from dyadecode.runtime.errors import InputError, suggest
-from dyadecode.study.cells import as_text, cell_text
+from dyadecode.runtime.memory import require_memory
+from dyadecode.study.cells import as_text, decimal_mark
 from dyadecode.study.columns import RECORDING_COLUMNS, TRIAL_COLUMNS, standard_name
-from dyadecode.study.problems import at, quoted
+from dyadecode.study.problems import quoted
+from dyadecode.study.rows import SEPARATOR, Header, column_names, find_header, read_rows
 
-TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
-TABLE_SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", ".parquet")
-MAX_BYTES = 200_000_000
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 MAX_ROWS = 1_000_000
-MAX_CELLS = 20_000_000
+MAX_COLUMNS = 1_000_000
 
 _KNOWN = frozenset({*TRIAL_COLUMNS, *RECORDING_COLUMNS})
-_DELIMITERS = ",;\t|"
-_HEADER_WITHIN = 30
-_LONGEST_LINE = 50_000_000
+_BLOCK_CELLS = 2**19
 
 
 @dataclass(frozen=True)
-class Header:
-    """Where a table starts, and its column names ('' for a column without one)."""
+class Limits:
+    """The largest file, and the most cells, that one kind of table may have."""
 
-    names: list[str]
-    row: int
-    delimiter: str = ","
-    sheet: str | None = None
+    n_bytes: int
+    n_cells: int
+
+    def check_file(self, path: Path) -> None:
+        """Refuse a file that is absent, too large or of another kind."""
+        if not path.is_file():
+            raise InputError(f"The table {path} does not exist.")
+        if path.suffix.lower() not in TABLE_SUFFIXES:
+            raise InputError(f"{path.name}: save the table as one of {', '.join(TABLE_SUFFIXES)}.")
+        if path.stat().st_size > self.n_bytes:
+            raise InputError(f"{path.name} is larger than the limit of {self.n_bytes:,} bytes.")
+
+    def check_shape(self, source: str, rows: int, columns: int) -> None:
+        """Refuse a table past the limits."""
+        for unit, count, most in (
+            ("rows", rows, MAX_ROWS),
+            ("columns", columns, MAX_COLUMNS),
+            ("cells", rows * columns, self.n_cells),
+        ):
+            if count > most:
+                raise InputError(f"{source} has more than the limit of {most:,} {unit}.")
+
+
+TABLE_LIMITS = Limits(n_bytes=200_000_000, n_cells=20_000_000)
+FEATURE_LIMITS = Limits(n_bytes=20_000_000_000, n_cells=1_000_000_000)
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Some rows of a table: their numbers, and their cells as one Arrow array, row after row."""
+
+    rows: list[int]
+    cells: Any
 
     @property
-    def decimal(self) -> str | None:
-        """Spreadsheets separate by semicolons where the comma is the decimal mark."""
-        return "," if self.delimiter == ";" else None
+    def cells_per_byte(self) -> float:
+        """How densely the file holds cells here, each with its delimiter."""
+        return len(self.cells) / (
+            int(pc.sum(pc.binary_length(self.cells)).as_py()) + len(self.cells)
+        )
+
+    def narrowed(self, columns: Sequence[int]) -> "Block":
+        """Keep some columns."""
+        starts = np.arange(0, len(self.cells), len(self.cells) // len(self.rows))
+        positions = np.add.outer(starts, np.asarray(columns, np.intp)).ravel()
+        return Block(self.rows, self.cells.take(positions))
 
 
 def read_table(path: Path, *, expect: Collection[str] = _KNOWN) -> pd.DataFrame:
@@ -61,28 +94,111 @@ def read_table(path: Path, *, expect: Collection[str] = _KNOWN) -> pd.DataFrame:
         Indexed by row number as a spreadsheet shows it. `cells.as_numbers` reads numeric columns,
         and takes ``attrs["decimal"]``.
     """
-    check_table(path, MAX_BYTES)
-    if path.suffix.lower() == ".parquet":
-        with open_parquet(path) as file:
-            check_shape(path.name, file.metadata.num_rows, file.metadata.num_columns, MAX_CELLS)
-            frame = from_frame(file.read().to_pandas(), path.name)
+    TABLE_LIMITS.check_file(path)
+    if is_parquet(path):
+        frame = read_parquet(path, TABLE_LIMITS)
         return pd.DataFrame({name: as_text(frame[name]) for name in frame}, index=frame.index)
     header = find_header(path, expect)
-    rows = dict(read_rows(path, header, MAX_CELLS))
-    frame = pd.DataFrame(list(rows.values()), index=list(rows), columns=header.names, dtype=str)
-    frame = frame[[name for name in header.names if name]]
-    frame.attrs["decimal"] = header.decimal
+    named = [position for position, name in enumerate(header.names) if name]
+    blocks = [block.narrowed(named) for block in read_blocks(path, header, TABLE_LIMITS)]
+    frame = text_frame(blocks, [header.names[position] for position in named], header)
+    return frame[(frame != "").any(axis=1)]
+
+
+def read_names(path: Path, *, expect: Collection[str] = _KNOWN) -> list[str]:
+    """Return a table's column names, without reading its rows."""
+    FEATURE_LIMITS.check_file(path)
+    if is_parquet(path):
+        return list(read_parquet(path, FEATURE_LIMITS, names_only=True))
+    return [name for name in find_header(path, expect).names if name]
+
+
+def read_blocks(path: Path, header: Header, limits: Limits) -> Iterator[Block]:
+    """Yield the rows of a text file or workbook, some at a time."""
+    width = len(header.names)
+    limits.check_shape(path.name, 0, width)
+    waiting: dict[int, str] = {}
+    for count, (number, row) in enumerate(read_rows(path, header), 1):
+        waiting[number] = row
+        if len(waiting) * width >= _BLOCK_CELLS or count > MAX_ROWS:
+            limits.check_shape(path.name, count, width)
+            yield _block(waiting)
+            waiting = {}
+    if waiting:
+        limits.check_shape(path.name, count, width)
+        yield _block(waiting)
+
+
+def text_frame(blocks: Sequence[Block], names: Sequence[str], header: Header) -> pd.DataFrame:
+    """Join blocks into a table of text, as `read_table` returns it."""
+    rows = [row for block in blocks for row in block.rows]
+    cells = pc.utf8_trim_whitespace(pa.chunked_array([b.cells for b in blocks], pa.large_string()))
+    cells = cells.combine_chunks()
+    starts = np.arange(len(rows)) * len(names)
+    columns = {name: cells.take(starts + position) for position, name in enumerate(names)}
+    frame = pa.table(columns).to_pandas().set_axis(rows) if names else pd.DataFrame(index=rows)
+    frame.attrs["decimal"] = decimal_mark(cells, header.delimiter)
     return frame
+
+
+def is_parquet(path: Path) -> bool:
+    """Whether a table is stored by column, with types."""
+    return path.suffix.lower() == ".parquet"
+
+
+def read_parquet(path: Path, limits: Limits, *, names_only: bool = False) -> pd.DataFrame:
+    """Read a Parquet file, which may be as wide as a brain has voxels, as `from_frame` gives it."""
+    import pyarrow.parquet as pq
+
+    try:
+        with pq.ParquetFile(path, thrift_string_size_limit=2**30) as file:
+            shape = file.metadata.num_rows, file.metadata.num_columns
+            limits.check_shape(path.name, *shape)
+            if names_only:
+                return from_frame(pd.DataFrame(columns=file.schema_arrow.names), path.name)
+            require_table_memory(path, shape[0] * shape[1])
+            frame = file.read().to_pandas(self_destruct=True, ignore_metadata=True)
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{path.name} cannot be read as Parquet: {error}") from None
+    unnamed_index = [name for name in frame if name.startswith("__index_level_")]
+    return from_frame(frame.drop(columns=unnamed_index), path.name)
+
+
+def require_table_memory(path: Path, n_cells: float) -> None:
+    """Refuse a table that cannot be held twice over, as joining and sorting it need."""
+    require_memory(8 * n_cells, f"Reading {path.name}", "Keep fewer of its columns or rows.")
+
+
+def from_frame(frame: pd.DataFrame, source: str) -> pd.DataFrame:
+    """Give a DataFrame standard column names, and number its rows from 1."""
+    levels = [name for name in frame.index.names if standard_name(name) in _KNOWN]
+    levels = [name for name in levels if name not in frame]
+    frame = frame.reset_index(level=levels) if levels else frame
+    frame = frame.set_axis(column_names(frame.columns, source), axis=1)
+    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
+
+
+def join_tables(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """Stack tables, with their rows named as in ``4 of log.csv``."""
+    parts = [
+        table.set_axis([f"{row} of {name}" for row in table.index])
+        for name, table in tables.items()
+    ]
+    return pd.concat(parts)
 
 
 def resolve_path(named: str | Path, folder: Path) -> Path:
     """Resolve a path that a file in `folder` names. Windows separators work everywhere."""
     path = folder / os.path.expanduser(str(named).replace("\\", "/"))  # noqa: PTH111 (never raises)
+    if "\0" in str(path):
+        raise InputError(f"{quoted([named])} is not a path.")
     # The last part stays: annexed files are links, and their companions lie beside the link.
     return path.resolve() if path.name == ".." else path.parent.resolve() / path.name
 
 
-def require_columns(names: Iterable[str], required: Iterable[str], source: str) -> None:
+def require_columns(
+    names: Iterable[str], required: Iterable[str], source: str, remedy: str = ""
+) -> None:
     """Refuse a table that lacks some columns."""
     names = list(names)
     others = [name for name in names if name not in _KNOWN][:200]
@@ -91,161 +207,10 @@ def require_columns(names: Iterable[str], required: Iterable[str], source: str) 
         hint = advice.replace("Did you mean", " Is it") if advice.endswith("?") else ""
         raise InputError(
             f"{source} lacks the column{'s' * (len(missing) > 1)} {quoted(missing)}.{hint} "
-            f"It has: {quoted(names, 12)}."
+            f"It has: {quoted(names, 12)}. {remedy.format(missing[0])}".rstrip()
         )
 
 
-def from_frame(frame: pd.DataFrame, source: str) -> pd.DataFrame:
-    """Give a DataFrame standard column names, and number its rows from 1."""
-    levels = [name for name in frame.index.names if name in _KNOWN and name not in frame]
-    frame = frame.reset_index(level=levels) if levels else frame
-    frame = frame.set_axis(column_names(frame.columns, source), axis=1)
-    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
-
-
-def column_names(cells: Iterable[Any], source: str) -> list[str]:
-    """Tidy a header, and refuse a name that it holds twice."""
-    names = pd.Index([standard_name(cell_text(cell)) for cell in cells], dtype=object)
-    if len(twice := names[names.duplicated() & (names != "")]):
-        raise InputError(f"{source} has the column {quoted(twice)} twice. Rename or remove one.")
-    return list(names)
-
-
-def check_table(path: Path, max_bytes: int | None = None) -> None:
-    """Refuse a file that is absent, too large or of another kind."""
-    if not path.is_file():
-        raise InputError(f"The table {path} does not exist.")
-    if path.suffix.lower() not in TABLE_SUFFIXES:
-        raise InputError(f"{path.name}: save the table as one of {', '.join(TABLE_SUFFIXES)}.")
-    if max_bytes and path.stat().st_size > max_bytes:
-        raise InputError(f"{path.name} is larger than a table's limit of {max_bytes:,} bytes.")
-
-
-def check_shape(source: str, rows: int, columns: int, max_cells: int) -> None:
-    """Refuse a table past the limits."""
-    if rows > MAX_ROWS:
-        raise InputError(f"{source} has more than the limit of {MAX_ROWS:,} rows.")
-    if rows * columns > max_cells:
-        raise InputError(f"{source} has more than the limit of {max_cells:,} cells.")
-
-
-def find_header(path: Path, expect: Collection[str] = _KNOWN) -> Header:
-    """Find the row, delimiter and sheet that show the most expected names, else the most cells."""
-    best: tuple[tuple[int, int], list[str], int, str, str | None] | None = None
-    for delimiter, sheet, row, cells in _opening_rows(path):
-        known = len({cell.casefold() for cell in cells}.intersection(expect))
-        score = (known, 0) if known > 1 else (0, sum(map(bool, cells)))
-        if any(cells) and (best is None or score > best[0]):
-            best = score, cells, row, delimiter, sheet
-        if known > 2 and sheet is None:
-            break
-    if best is None:
-        raise InputError(f"{path.name} is empty.")
-    return Header(column_names(best[1], path.name), *best[2:])
-
-
-def read_rows(path: Path, header: Header, max_cells: int) -> Iterator[tuple[int, list[str]]]:
-    """Yield the number and cells of each row under the header. Blank rows are skipped."""
-    width = len(header.names)
-    with closing(_rows(path, header.delimiter, header.sheet)) as rows:
-        for number, cells in islice(enumerate(rows, 1), header.row, None):
-            check_shape(path.name, number - header.row, width, max_cells)
-            if not any(cells) or _is_aside(cells, header):
-                continue
-            if any(cells[width:]) and header.sheet is None:
-                raise InputError(
-                    f"{at(path.name, [number])} has {len(cells)} cells, and the header {width}. "
-                    f"Put quotes around cells that hold {header.delimiter!r}."
-                )
-            yield number, cells[:width] + [""] * (width - len(cells))
-
-
-@contextmanager
-def open_parquet(path: Path) -> Iterator[Any]:
-    """Open a Parquet file, which may be as wide as a brain has voxels."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    try:
-        with pq.ParquetFile(path, thrift_string_size_limit=2**30) as file:
-            yield file
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{path.name} cannot be read as Parquet: {error}") from None
-
-
-def _is_aside(cells: list[str], header: Header) -> bool:
-    """A comment, or the header again where files were joined."""
-    if cells[0].startswith("#") and not any(cells[1:]):
-        return True
-    return all(
-        standard_name(cell.lstrip("\ufeff")) == name
-        for cell, name in zip(cells, header.names, strict=False)
-    ) and len(cells) >= len(header.names)
-
-
-def _opening_rows(path: Path) -> Iterator[tuple[str, str | None, int, list[str]]]:
-    if path.suffix.lower() == ".xlsx":
-        with _workbook(path) as book:
-            for sheet in book.worksheets:
-                for row, cells in enumerate(islice(_sheet_rows(sheet), _HEADER_WITHIN), 1):
-                    yield ",", sheet.title, row, cells
-        return
-    for row, line in enumerate(islice(_lines(path), _HEADER_WITHIN), 1):
-        for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True)[:2]:
-            try:
-                cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            except csv.Error:
-                continue
-            yield delimiter, None, row, [cell.strip() for cell in cells]
-
-
-def _rows(path: Path, delimiter: str, sheet: str | None) -> Any:
-    if sheet is not None:
-        with _workbook(path) as book:
-            yield from _sheet_rows(book[sheet])
-        return
-    reader = csv.reader(_lines(path), delimiter=delimiter, skipinitialspace=True)
-    try:
-        for cells in reader:
-            yield [cell.strip() for cell in cells]
-    except csv.Error as error:
-        raise InputError(
-            f"{at(path.name, [reader.line_num])} cannot be read ({error}). Is a quote left open?"
-        ) from None
-
-
-def _lines(path: Path) -> Iterator[str]:
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as stream:
-            yield from iter(lambda: stream.readline(_LONGEST_LINE), "")
-    except UnicodeDecodeError:
-        raise InputError(
-            f"{path.name} is not UTF-8 text. Save it as 'CSV UTF-8' or as .xlsx."
-        ) from None
-
-
-@contextmanager
-def _workbook(path: Path) -> Iterator[Any]:
-    from openpyxl import load_workbook
-
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                raise InputError(
-                    f"{path.name} unpacks to more than a workbook's limit of {MAX_BYTES:,} bytes. "
-                    "Save the table as CSV or Parquet."
-                )
-        with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
-            book = load_workbook(path, read_only=True, data_only=True)
-        with closing(book):
-            yield book
-    except InputError:
-        raise
-    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, TypeError) as error:
-        raise InputError(f"{path.name} cannot be read as a workbook: {error}.") from None
-
-
-def _sheet_rows(sheet: Any) -> Iterator[list[str]]:
-    sheet.reset_dimensions()  # some programs state a wrong size, which would cut the table short
-    for cells in sheet.iter_rows(values_only=True):
-        yield [cell_text(cell) for cell in cells]
+def _block(rows: Mapping[int, str]) -> Block:
+    joined = pa.array(rows.values(), pa.large_string())
+    return Block(list(rows), pc.split_pattern(joined, SEPARATOR).flatten())

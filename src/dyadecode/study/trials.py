@@ -1,10 +1,12 @@
 """The trials table: validate it, type it, put it in time order, and number trials and blocks."""
 
 from collections.abc import Mapping
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
+from dyadecode.evaluate.data import ABSENT
 from dyadecode.runtime.errors import InputError
 from dyadecode.study.cells import as_carried, as_numbers, as_text
 from dyadecode.study.columns import TRIAL_COLUMNS
@@ -16,8 +18,9 @@ TRIALS_PER_BLOCK = 40
 
 _IDS = ("dyad", "session", "run", "block", "deceiver")
 _TEXT = ("observer", "question", "condition", "task")
-_LABELS = {"lie": "lie", "truth": "truth", "1": "lie", "0": "truth", "1.0": "lie", "0.0": "truth"}
+_CODES = {"1": "lie", "0": "truth"}
 _SESSION = ["dyad", "session"]
+_RENAMING = "If one of these is meant, say so in the manifest: columns: {{{0}: ITS NAME}}."
 
 
 def prepare_trials(
@@ -38,17 +41,22 @@ def prepare_trials(
     Returns
     -------
     DataFrame
-        As `Data.trials`, except that each row keeps its index.
+        As `Data.trials`, except that each row keeps its index, and that a label which `labels`
+        excludes is `ABSENT`.
     """
-    require_columns(frame, ("session", "deceiver", "label"), source)
-    if frame.empty:
-        raise InputError(f"{source} has no rows.")
     problems = Problems()
+    with problems.collect():
+        require_columns(frame, ("session", "deceiver", "label"), source, _RENAMING)
+    if not len(frame):
+        raise InputError(problems[0] if problems else f"{source} has no rows.")
     trials = _typed(frame, source, labels or {}, problems)
-    if not problems or {"onset", "trial"} & set(frame) <= set(trials):
+    if "trial" in trials and "onset" not in frame:
+        trials = _counted_through_blocks(trials)
+    if not problems or {"onset", "trial", "run"} & set(frame) <= set(trials):
         problems.extend(_duplicates(trials, source))
     problems.raise_any()
-    trials = _in_time_order(trials, source)
+    _refuse_restarting_onsets(trials, source)
+    trials = _in_time_order(trials)
     if "block" not in trials:
         trials["block"] = _default_blocks(trials)
     if "observer" not in trials and (observers := _partners(trials)).notna().any():
@@ -62,7 +70,21 @@ def read_ids(column: pd.Series, source: str) -> pd.Series:
     ids = as_text(column)
     if (empty := ids == "").any():
         raise InputError(f"{at(source, ids.index[empty])}: {column.name} is empty. Fill it in.")
+    if column.name != "file":
+        _refuse_near_copies(ids, source)
     return ids
+
+
+def _refuse_near_copies(ids: pd.Series, source: str) -> None:
+    """D01 beside d01 is a slip that would put one dyad on both sides of a split."""
+    spellings: dict[str, str] = {}
+    for text in ids.unique().tolist():
+        key = " ".join(normalize("NFKC", text).casefold().split())
+        if spellings.setdefault(key, text) != text:
+            raise InputError(
+                f"{at(source, ids.index[ids == text])}: {ids.name} is {text!r}, and in other rows "
+                f"{spellings[key]!r}. Spell it in one way, or make the two clearly differ."
+            )
 
 
 def _typed(
@@ -96,18 +118,35 @@ def _typed(
     return pd.DataFrame(columns, index=frame.index)
 
 
-def _read_labels(column: pd.Series, source: str, labels: Mapping[str, str]) -> pd.Series:
+def label_meanings(labels: Mapping[str, str]) -> dict[str, str]:
+    """Return what each spelling of a label means, given the manifest's own."""
     # With a mapping, 1 and 0 mean what it says and no more: some studies code a lie as 0.
-    spellings = {"lie": "lie", "truth": "truth", **labels} if labels else _LABELS
-    texts = read_ids(column, source)
-    words = texts.str.casefold().map(spellings)
-    if (unknown := words.isna()).any():
-        raise InputError(
-            f"{at(source, texts.index[unknown])}: label is {quoted(texts[unknown])}. Write lie or "
-            "truth (or 1 for a lie and 0 for a truth), or say what each spelling means in the "
-            "manifest, as in labels: {bluff: lie, honest: truth}."
+    is_coded = not {"lie", "truth"}.isdisjoint(labels.values())
+    return {"lie": "lie", "truth": "truth", **({} if is_coded else _CODES), **labels}
+
+
+def label_spellings(column: pd.Series) -> pd.Series:
+    """Return labels in lower case, with 1.0 as 1."""
+    return as_text(column).str.casefold().str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
+
+
+def _read_labels(column: pd.Series, source: str, labels: Mapping[str, str]) -> pd.Series:
+    texts = label_spellings(column)
+    words = texts.map(label_meanings(labels))
+    problems = Problems()
+    if (empty := words.isna() & (texts == "")).any():
+        problems.append(
+            f"{at(source, texts.index[empty])}: label is empty. Fill it in, or leave such trials "
+            "out with labels: {'': exclude} in the manifest."
         )
-    return (words == "lie").astype(np.int8)
+    if (unknown := words.isna() & ~empty).any():
+        problems.append(
+            f"{at(source, texts.index[unknown])}: label is {quoted(as_text(column)[unknown])}. "
+            "Write lie or truth (or 1 for a lie and 0 for a truth), or say what each spelling "
+            "means in the manifest, as in labels: {bluff: lie, honest: truth, missed: exclude}."
+        )
+    problems.raise_any()
+    return words.map({"lie": 1, "truth": 0, "exclude": ABSENT}).astype(np.int8)
 
 
 def _read_times(column: pd.Series, source: str, decimal: str | None) -> pd.Series:
@@ -142,7 +181,38 @@ def _duplicates(trials: pd.DataFrame, source: str) -> list[str]:
     ]
 
 
-def _in_time_order(trials: pd.DataFrame, source: str) -> pd.DataFrame:
+def _counted_through_blocks(trials: pd.DataFrame) -> pd.DataFrame:
+    """Where `trial` starts again in each numbered block, count on through the session."""
+    keys = [*_SESSION, "deceiver", "trial"]
+    if "run" in trials or not {*keys, "block"} <= set(trials) or not trials.duplicated(keys).any():
+        return trials
+    if trials.duplicated([*keys, "block"]).any() or not trials["block"].str.contains(r"\d").all():
+        return trials
+    places = pd.Series(natural_ranks(trials["block"]), trials.index) * (trials["trial"].max() + 1)
+    places = (places + trials["trial"]).groupby([trials[key] for key in _SESSION])
+    counted = places.rank(method="dense").astype(np.int64)
+    return trials.assign(trial=counted, trial_as_listed=trials["trial"])
+
+
+def _refuse_restarting_onsets(trials: pd.DataFrame, source: str) -> None:
+    """Sorting by onsets that count from each block's start would shuffle the blocks together."""
+    if not {"onset", "block"} <= set(trials):
+        return
+    keys = [*_SESSION, *(["run"] if "run" in trials else []), "deceiver"]
+    listed = trials.sort_values("trial", kind="stable") if "trial" in trials else trials
+    if not (listed.groupby(keys, sort=False)["onset"].diff() < 0).any():
+        return
+    spans = trials.groupby([*keys, "block"])["onset"].agg(["min", "median"]).sort_values("min")
+    if len(early := spans.index[spans["min"] < spans.groupby(keys)["median"].shift()]):
+        dyad, session, *_, block = early[0]
+        raise InputError(
+            f"{source}: in dyad {dyad}, session {session}, the onsets of block {block} overlap "
+            "those of another block. Count onsets from the session's start or, if each block has "
+            "its own clock, name that column run."
+        )
+
+
+def _in_time_order(trials: pd.DataFrame) -> pd.DataFrame:
     """Sort by onset, else by trial, else not at all, and make `trial` agree with that order."""
     sessions = session_ranks(trials)
     keys = [sessions]
