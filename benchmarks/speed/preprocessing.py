@@ -1,5 +1,7 @@
 """Preprocessing of 20 minutes of 32 channels at 500 Hz, beside the same steps at MNE's defaults."""
 
+import warnings
+
 import mne
 import numpy as np
 from comparison import Comparison, peak_bytes, timed
@@ -8,6 +10,10 @@ from scipy.signal import find_peaks
 import dyadecode
 from dyadecode.datasets.simulation.background import Cap, background, channel_names
 from dyadecode.eeg.channels import standard_montage
+
+# FastICA takes 62 steps on EEGLAB's sample recording. On simulated, Gaussian background it never
+# settles and takes all 1,000 of MNE's default, which would flatter the ratio tenfold.
+FASTICA_STEPS = 60
 
 
 def simulated(seconds):
@@ -20,7 +26,8 @@ def simulated(seconds):
 def with_mne(raw):
     """The same steps, but for finding bad channels, for which MNE has no default."""
     raw = raw.copy().filter(1, 45).notch_filter(50)
-    ica = mne.preprocessing.ICA(random_state=0).fit(raw)
+    with warnings.catch_warnings(action="ignore"):
+        ica = mne.preprocessing.ICA(random_state=0, max_iter=FASTICA_STEPS).fit(raw)
     eyes, _ = ica.find_bads_eog(raw, ch_name="Fp1")
     muscles, _ = ica.find_bads_muscle(raw)
     return ica.apply(raw, exclude=eyes + muscles).set_eeg_reference("average").resample(250)
@@ -46,7 +53,7 @@ def measure():
     removed, peer_removed = blink_removed(before, ours), blink_removed(before, theirs)
     return Comparison(
         job="Preprocessing, 20 min, 32 channels, 500 Hz",
-        peer="the same steps with MNE's defaults",
+        peer=f"the same steps with MNE's defaults, FastICA stopped at {FASTICA_STEPS} steps",
         goal=2,
         seconds=seconds,
         peer_seconds=peer_seconds,

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 _TIMES_USUAL = 4.0
 _FLAT_SHARE = 0.02
+_FLAT_MICROVOLTS = 0.1
 
 
 def rejection_reasons(
@@ -29,13 +30,18 @@ def rejection_reasons(
     spans = np.ptp(data, axis=2).astype(np.float64) * 1e6
     whole = np.isfinite(spans).all(axis=1)
     reasons: list[str | None] = [None if is_whole else "missing samples" for is_whole in whole]
-    if reject is False or not whole.any():
+    if reject is False:
         return reasons
-    limits = amplitude_limits(spans[whole]) if reject == "auto" else np.full(len(ch_names), reject)
     largest = spans.max(axis=1)
-    for trial in np.flatnonzero(largest <= _FLAT_SHARE * np.median(largest[whole])):
+    live = whole & (largest > _FLAT_MICROVOLTS)
+    if live.any():
+        live &= largest > _FLAT_SHARE * np.median(largest[live])
+    for trial in np.flatnonzero(whole & ~live):
         reasons[trial] = "flat on every channel"
-    for trial in np.flatnonzero(whole & (spans > limits).any(axis=1)):
+    if not live.any():
+        return reasons
+    limits = amplitude_limits(spans[live]) if reject == "auto" else np.full(len(ch_names), reject)
+    for trial in np.flatnonzero(live & (spans > limits).any(axis=1)):
         worst = np.argmax(spans[trial] - limits)
         reasons[trial] = (
             f"{ch_names[worst]} spans {spans[trial, worst]:.0f} µV, "

@@ -30,6 +30,7 @@ Feature: TypeAlias = str | Function | Mapping[str, Function]
 """A built-in name, a function of one window in µV, or such functions by name."""
 
 _MIN_SAMPLES = 4  # two templates of three samples
+_LARGEST = float(np.finfo(np.float32).max)
 _CHUNK_SAMPLES = 2**16  # stays in the processor's cache
 
 
@@ -209,8 +210,9 @@ def _call_on_each(
 ) -> NDArray[np.float64]:
     outputs = [function(window) for window in windows.copy()]
     for output in outputs:
-        if np.ndim(output) or not np.isrealobj(output) or output is None or not np.isfinite(output):
-            shown = f"shape {np.shape(output)}" if np.ndim(output) else output
+        value = np.asarray(output)
+        if value.ndim or value.dtype.kind not in "biuf" or not abs(float(value)) < _LARGEST:
+            shown = f"shape {value.shape}" if value.ndim else output
             raise InputError(
                 f"The feature {name!r} must give one finite number for every window, flat ones "
                 f"included, but gave {shown}."

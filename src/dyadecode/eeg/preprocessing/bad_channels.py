@@ -15,6 +15,7 @@ _FLAT_MICROVOLTS = 1e-9
 _TIMES_USUAL = 6.0
 _SHARED = 0.9
 _MIN_CHANNELS_TO_COMPARE = 8
+_MIN_CHANNELS_FOR_NEIGHBOURS = 16
 _UNRELATED = 0.4
 _DENSE_CAP = 0.75  # the median channel's best correlation, below which neighbours are too far
 _MIN_CHANNELS_TO_INTERPOLATE = 4
@@ -41,7 +42,7 @@ def find_noisy(segments: NDArray[np.float64], ch_names: Sequence[str]) -> dict[s
     amplitudes = np.median(local.std(axis=2), axis=1)
     ratios = amplitudes / max(np.median(amplitudes), _FLAT_MICROVOLTS)
     best = _best_correlations(segments)
-    is_dense = np.median(best) > _DENSE_CAP
+    is_dense = len(ch_names) >= _MIN_CHANNELS_FOR_NEIGHBOURS and np.median(best) > _DENSE_CAP
     is_large = ratios > _TIMES_USUAL
     if is_large.any():
         is_large &= (_best_correlations(local) < _SHARED) | (ratios > _TIMES_USUAL**2)

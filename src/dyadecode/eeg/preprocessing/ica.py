@@ -13,7 +13,7 @@ _MAX_COMPONENTS = 24
 _SAMPLES_PER_WEIGHT = 20
 _FIT_SAMPLES = 30_000
 _FIT_RATE = 60.0  # Hz; ICA ignores order in time, so aliasing costs it nothing
-_RANK_TOLERANCE = 1e-7  # of the median variance; a lost dimension keeps its file's rounding noise
+_RANK_TOLERANCE = 1e-3  # of the median variance; a lost dimension keeps its file's rounding noise
 _GROSS = 2.5
 
 

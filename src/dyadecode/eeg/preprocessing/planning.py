@@ -88,6 +88,7 @@ def _find_channel(name: str, ch_names: Sequence[str]) -> str:
     if name.casefold() not in spellings:
         raise InputError(
             f"The reference {name!r} is not among the EEG channels. "
-            f"{suggest(name, ['average', *ch_names])}"
+            f"{suggest(name, ['average', *ch_names])} An ear or mastoid counts once its type is "
+            "eeg: in a manifest, channels: {types: {M1: eeg, M2: eeg}}."
         )
     return spellings[name.casefold()]
