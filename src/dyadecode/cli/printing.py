@@ -26,12 +26,14 @@ _BASELINES = {
 }
 
 
-def publish(result: Result, study: Path | None, *, as_json: bool) -> None:
+def publish(
+    result: Result, study: Path | None, *, as_json: bool, table: Table | None = None
+) -> None:
     """Print a result, then save it and its figures in the study's derivatives."""
     if as_json:
         typer.echo(result.to_json())
     else:
-        show(result)
+        show(result, table)
     if study is None or (folder := open_study(study).derivatives) is None:
         return
     path = folder / f"{result.analysis}.json"
@@ -41,13 +43,13 @@ def publish(result: Result, study: Path | None, *, as_json: bool) -> None:
         logger.info("Saved %s", figure)
 
 
-def show(result: Result) -> None:
-    """Print the per-dyad values, the parts, the baselines, the notes and the conclusion."""
+def show(result: Result, own: Table | None = None) -> None:
+    """Print the dyads and parts (or a command's `own` table), baselines, notes and conclusion."""
     console = terminal()
     console.print(wording.title(result.analysis), style="bold")
-    for table in (_units(result), _parts(result), _baselines(result)):
+    for table in (*([own] if own else [_units(result), _parts(result)]), _baselines(result)):
         if table.row_count:
-            console.print(table)
+            console.print(table, crop=False)
     for line in _exclusions(result):
         console.print(line, style="dim", soft_wrap=True)
     for note in result.notes:
