@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from dyadecode.cli.application import PLAN_AND_REPORT, SET_UP, app
-from dyadecode.cli.options import Jobs, StudyPath, split_commas, with_shared_options
+from dyadecode.cli.options import Jobs, Json, StudyPath, split_commas, with_shared_options
 
 if TYPE_CHECKING:
+    from dyadecode.evaluate.result import Result
     from dyadecode.workflow.run import Run
 
 
@@ -95,6 +96,84 @@ def freeze(
     typer.echo(" ".join(plan.caveats()) or "No results had been saved.")
     typer.echo(f"Plan: {output_folder(opened) / PLAN_NAME}\nSHA-256: {plan.hash}")
     typer.echo("Deposit the plan or its hash with a registry: only that proves its date.")
+
+
+@app.command(rich_help_panel=PLAN_AND_REPORT)
+@with_shared_options
+def power(
+    study: Annotated[
+        Path | None, typer.Argument(metavar="[STUDY]", help="Use this study's design and noise.")
+    ] = None,
+    hypothesis: Annotated[
+        str | None, typer.Option(help="h1, h2 or h3.", show_default="h1; h2 with --gain")
+    ] = None,
+    auroc: Annotated[float | None, typer.Option(help="H1's effect.", show_default="0.53")] = None,
+    gain: Annotated[
+        float | None, typer.Option(help="The effect of H2 or H3.", show_default="0.03")
+    ] = None,
+    dyads: Annotated[int | None, typer.Option(help="Pairs of people.", show_default="12")] = None,
+    trials: Annotated[
+        int | None, typer.Option(help="Trials for each deceiver.", show_default="240")
+    ] = None,
+    alpha: Annotated[float, typer.Option(help="The threshold for p.")] = 0.05,
+    simulations: Annotated[
+        int | None, typer.Option(help="Studies to simulate.", show_default="240; 90 with STUDY")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            help="The folder for the result and its figure.",
+            show_default="the study's derivatives, or dyadecode-power",
+        ),
+    ] = None,
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Simulate the chance that a real test finds an effect, and the dyads needed for 80%."""
+    from dyadecode.analyses.power import power
+    from dyadecode.report import save_figures
+    from dyadecode.study.study import open_study
+
+    result = power(
+        study,
+        hypothesis=hypothesis,
+        auroc=auroc,
+        gain=gain,
+        dyads=dyads,
+        trials=trials,
+        alpha=alpha,
+        simulations=simulations,
+        **options,
+    )
+    if as_json:
+        typer.echo(result.to_json(details=True))
+    else:
+        _print_power(result)
+    folder = out or (study and open_study(study).derivatives) or Path("dyadecode-power")
+    result.save(folder / "power.json")
+    typer.echo(f"Figure: {save_figures(result, folder)[0]}", err=True)
+
+
+def _print_power(result: "Result") -> None:
+    from dyadecode.cli.printing import plain_table, terminal
+
+    console = terminal()
+    if "power" in result.tables:
+        grid = result.tables["power"].pivot(index="dyads", columns="trials", values="power")
+        table = plain_table("dyads", *(f"{trials:,} trials" for trials in grid))
+        for dyads, row in grid.iterrows():
+            table.add_row(str(dyads), *(f"{chance:.0%}" for chance in row))
+        console.print(table)
+    console.print(result.conclusion, style="bold", soft_wrap=True)
+    forms = {"power": ".0%", "smallest_effect": ".3f", "dyads_needed": ".0f"}
+    errors = [
+        f"{part.analysis.replace('_', ' ')} "
+        + " to ".join(format(end, forms[part.analysis]) for end in part.ci)
+        for part in (result, *result.parts.values())
+        if part.ci
+    ]
+    if errors:
+        console.print(f"Simulation error (95%): {'; '.join(errors)}.", soft_wrap=True)
 
 
 def _print_run(outcome: "Run", planted: dict[str, bool] | None = None) -> None:

@@ -90,7 +90,7 @@ def _signals(result: Result, manifest: dict[str, Any], quality: pd.DataFrame) ->
         )
     if "n_kept" in quality:
         kept, total = int(quality["n_kept"].sum()), int(quality["n_trials"].sum())
-        yield f"After exclusions that did not see the labels, {kept:,} of {total:,} epochs remained."
+        yield f"Rules that did not see the labels kept {kept:,} of {total:,} epochs."
 
 
 def _cleaning(settings: dict[str, Any], quality: pd.DataFrame) -> Iterator[str]:
