@@ -86,10 +86,10 @@ def marginal(names: Sequence[str]) -> NDArray[np.bool_]:
     return np.array([any(a in name and name.endswith(b) for a, b in cells) for name in names])
 
 
-def after_reveal(names: Sequence[str]) -> NDArray[np.bool_]:
-    """Mark the columns from feedback epochs, in which the screen shows who was right."""
+def after_reveal(names: Sequence[str]) -> list[str]:
+    """Return the columns from feedback epochs, in which the screen shows who was right."""
     endings = tuple(f"_{name}" for name, window in WINDOWS.items() if window.kind == "feedback")
-    return np.array([name.endswith(endings) for name in names], dtype=bool)
+    return [name for name in names if name.endswith(endings)]
 
 
 def _measures(

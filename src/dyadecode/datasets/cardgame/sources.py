@@ -74,6 +74,20 @@ def load(study: Study) -> Sources:
     return Sources(pd.DataFrame(recordings), trials, excluded, notes, hashes)
 
 
+def logged_trials(study: Study) -> pd.DataFrame:
+    """Return every logged trial, with or without EEG, of the sessions that match their logs."""
+    matched = match_sessions(open_copy(study))
+    numbers, _ = number_sessions(matched)
+    tables = [
+        found.trials[["trial", "label", "guess"]].assign(
+            dyad=found.session.dyad, session=numbers[found.session], deceiver=found.session.player
+        )
+        for found in matched
+        if found.trials is not None
+    ]
+    return pd.concat(tables, ignore_index=True)
+
+
 def _usable_trials(found: Matched, published: bool) -> tuple[pd.DataFrame | None, list[Exclusion]]:
     name, trials = found.session.name, found.trials
     if trials is None:

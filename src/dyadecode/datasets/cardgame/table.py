@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dyadecode.datasets.cardgame.epochs import CHANNELS, MILLISECONDS, SFREQ, read_epochs
-from dyadecode.datasets.cardgame.features import Signals, published_features
+from dyadecode.datasets.cardgame.features import Signals, after_reveal, published_features
 from dyadecode.datasets.cardgame.layout import Session
 from dyadecode.datasets.cardgame.matching import LOST
 from dyadecode.datasets.cardgame.sessions import Copy, match_session, open_copy
@@ -17,9 +18,12 @@ from dyadecode.evaluate.data import Matrix, Rows
 from dyadecode.runtime import cache
 from dyadecode.runtime.errors import InputError
 from dyadecode.runtime.parallel import map_tasks
+from dyadecode.study import exclusions
 from dyadecode.study.columns import column_order
 from dyadecode.study.feature_io import make_data
 from dyadecode.study.feature_table import FeatureTable
+from dyadecode.study.problems import Problems
+from dyadecode.study.sources import Sources
 from dyadecode.study.study import Study
 from dyadecode.study.trials import prepare_trials
 
@@ -44,9 +48,9 @@ def feature_table(study: Study, *, roles: Sequence[str]) -> FeatureTable | None:
     if copy.raw:
         return None
     _refuse_other_settings(study)
-    sources = load(study)
+    sources = _without_excluded(study)
     assert sources.trials is not None
-    trials = prepare_trials(sources.trials).reset_index(drop=True)
+    trials = sources.trials.reset_index(drop=True)
     wanted = [role for role in _ROLES if role == "deceiver" or role in roles]
     groups = trials.groupby(["deceiver", "observer"], sort=False)
     sessions = [Session(*people) for people, _ in groups]
@@ -54,15 +58,32 @@ def feature_table(study: Study, *, roles: Sequence[str]) -> FeatureTable | None:
         _session_features, (copy, wanted), sessions, description="Features", task_bytes=6e8
     )
     names = [name for part in found[0] for name in part["names"]]
+    recorded = set(sources.recordings[["session", "person"]].itertuples(index=False, name=None))
     X = np.empty((len(trials), len(names)), np.float32)
-    for _, own in groups:
+    for (_, observer), own in groups:
         parts = found.pop(0)  # frees each session as it is copied
         rows = parts[0]["trials"].searchsorted(own["trial"])
         X[own.index] = np.hstack([part["X"][rows] for part in parts])
+        if (own["session"].iloc[0], observer) not in recorded:
+            X[own.index, len(parts[0]["names"]) :] = np.nan
     notes = sources.notes
-    if wants_published(study) and "guess" in (*study.manifest.where, *study.manifest.adjust):
-        notes = [*notes, _REVEAL_NOTE]
-    return FeatureTable(make_data(trials, X, names), sources.excluded, notes, sources.input_hashes)
+    details: dict[str, Any] = {"sfreq": SFREQ, "epoch": study.manifest.epoch.model_dump()}
+    if wants_published(study):
+        details = {"after_reveal": after_reveal(names)}
+        if "guess" in (*study.manifest.where, *study.manifest.adjust):
+            notes = [*notes, _REVEAL_NOTE]
+    data = make_data(trials, X, names)
+    return FeatureTable(data, sources.excluded, notes, sources.input_hashes, details=details)
+
+
+def _without_excluded(study: Study) -> Sources:
+    listed, rules = load(study), study.manifest.exclude
+    listed = replace(listed, trials=prepare_trials(listed.trials))
+    Problems(exclusions.unused_rules(rules, listed.trials, listed.recordings)).raise_any()
+    kept = exclusions.without_excluded(listed, rules)
+    if kept.trials is None or kept.trials.empty:
+        raise InputError("The manifest excludes every trial.")
+    return kept
 
 
 def clean_epochs(study: Study, trials: pd.DataFrame) -> dict[str, Any]:
