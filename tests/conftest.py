@@ -1,4 +1,5 @@
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,10 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+# The `test` extra leaves PyTorch out. CI installs it, and there these tests must run.
+if not find_spec("mambapy") and not os.environ.get("DYADECODE_NO_SKIPS"):
+    collect_ignore = ["deep"]
 
 
 @pytest.fixture(scope="session")

@@ -16,8 +16,7 @@ from dyadecode.evaluate.data import Data, Matrix, Rows, Split, Values
 from dyadecode.evaluate.inference import p_value, sign_flip_null, t_interval
 from dyadecode.evaluate.relabel import Shuffle
 from dyadecode.evaluate.result import Result, Unit
-from dyadecode.evaluate.scores import Auroc, auroc, nanmean
-from dyadecode.evaluate.strata import STRATUM
+from dyadecode.evaluate.scores import Auroc, nanmean
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +41,13 @@ class Outcome:
     projected : ndarray, shape (2, contests)
         With the common pattern removed from the test trials.
     plain : ndarray, shape (2, contests, labellings)
-    scores : list of ndarray
-        The plain held-out scores of the model in question, for each contest.
+    scores : list of list of ndarray, shape (test rows, models)
+        The plain held-out scores, by side and contest.
     """
 
     projected: Values
     plain: Values
-    scores: list[Matrix]
+    scores: list[list[Matrix]]
 
 
 @dataclass(frozen=True)
@@ -95,16 +94,19 @@ class Referee:
         grouped: dict[str, list[str]] = {}
         for name in found.values:
             grouped.setdefault(name.rpartition(" ")[0], []).append(name)
+        indices = range(len(contests))
 
         def means(*sides: str) -> Values:
-            indices = range(len(contests))
             stacks = [[found.stack(grouped[f"{side} {i}"]) for i in indices] for side in sides]
             return np.array([[stack.mean(axis=0)[:, 0] for stack in side] for side in stacks])
 
         projected = means("own", "rival")[..., 0]
         if not plain:
             return Outcome(projected, np.empty((2, len(contests), 0)), [])
-        scores = [found.scores[f"plain own {index} 0"][:, 0] for index in range(len(contests))]
+        scores = [
+            [np.hstack([found.scores[name] for name in grouped[f"{side} {i}"]]) for i in indices]
+            for side in ("plain own", "plain rival")
+        ]
         return Outcome(projected, means("plain own", "plain rival"), scores)
 
     def gain(self, name: str, contests: Sequence[Contest], sides: tuple[str, str]) -> Result:
@@ -112,15 +114,14 @@ class Referee:
         outcome = self.hold(contests, name.upper().replace("_", " "), plain=True)
         players, sizes = [each.player for each in contests], [len(each.test) for each in contests]
         parts = {
-            side: _plain_result(side, players, sizes, values)
-            for side, values in zip(sides, outcome.plain, strict=True)
+            side: replace(
+                _plain_result(side, players, sizes, values),
+                tables={"rounds": _rounds(self.analysis.data, contests, scores)},
+            )
+            for side, values, scores in zip(sides, outcome.plain, outcome.scores, strict=True)
         }
         gains = outcome.projected[0] - outcome.projected[1]
-        return replace(
-            self.sign_test(name, "auroc_gain", players, sizes, gains),
-            parts=parts,
-            tables={"rounds": _rounds(self.analysis.data, contests, outcome.scores)},
-        )
+        return replace(self.sign_test(name, "auroc_gain", players, sizes, gains), parts=parts)
 
     def sign_test(
         self,
@@ -184,7 +185,8 @@ def _plain_result(
 
 
 def _rounds(data: Data, contests: Sequence[Contest], scores: Sequence[Matrix]) -> pd.DataFrame:
-    blocks, strata = data.codes("dyad", "session", "block"), data.codes(STRATUM)
+    """Score each block of the test trials, averaging over the side's models."""
+    blocks = data.codes("dyad", "session", "block")
     heads, values = [], []
     for contest, own in zip(contests, scores, strict=True):
         for block in np.unique(blocks[contest.test]):
@@ -192,7 +194,8 @@ def _rounds(data: Data, contests: Sequence[Contest], scores: Sequence[Matrix]) -
             rows = contest.test[inside]
             labels = data.labels[rows]
             heads.append(rows[0])
-            values.append((auroc(labels, own[inside], strata[rows]), len(rows), labels.mean()))
+            score = Auroc()(data, rows, labels[:, None], own[inside, None]).mean()
+            values.append((score, len(rows), labels.mean()))
     names = data.trials.loc[heads, ["dyad", "deceiver", "session", "block"]]
     measured = pd.DataFrame(values, columns=["auroc", "n_trials", "lie_rate"])
     return pd.concat([names.reset_index(drop=True), measured], axis=1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from numbers import Integral
-from typing import Any, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack, cast
 
 from pandas.api.types import is_list_like
 
@@ -10,6 +10,7 @@ from dyadecode.models.registry import model_name
 from dyadecode.runtime.errors import InputError, suggest
 from dyadecode.study.cells import cell_text
 from dyadecode.study.columns import standard_name
+from dyadecode.study.plan import planned_options
 from dyadecode.study.study import Study
 
 MOST_PERMUTATIONS = 100_000
@@ -60,6 +61,7 @@ def resolve_options(study: Study, **options: Unpack[Options]) -> dict[str, Any]:
             raise TypeError(
                 f"There is no option {name!r}. {suggest(name, Options.__annotations__)}"
             )
+    options = _with_plan(study, options)
     brain = str(options.get("brain", "deceiver")).strip().lower()
     if brain not in ROLES_OF_BRAINS:
         raise InputError(f"There is no brain {brain!r}. {suggest(brain, ROLES_OF_BRAINS)}")
@@ -76,9 +78,14 @@ def resolve_options(study: Study, **options: Unpack[Options]) -> dict[str, Any]:
 
 def chosen_model(study: Study, options: Options) -> Any:
     """Return the model that was asked for, or the modality's default."""
-    if (model := options.get("model")) is not None:
+    if (model := _with_plan(study, options).get("model")) is not None:
         return model
     return "tpls" if study.manifest.modality == "fmri" else "logistic"
+
+
+def _with_plan(study: Study, options: Options) -> Options:
+    """Fall back on the options that the study's plan was frozen with."""
+    return cast(Options, planned_options(study) | options)
 
 
 def _count(name: str, value: Any, most: int) -> int:

@@ -12,6 +12,7 @@ from dyadecode.evaluate.data import Data
 from dyadecode.evaluate.result import Exclusion
 from dyadecode.evaluate.strata import STRATUM, has_pair, with_strata
 from dyadecode.runtime.errors import DesignError, InputError, suggest
+from dyadecode.study.people import with_distinct_people
 from dyadecode.study.selection import select_trials
 
 
@@ -55,7 +56,8 @@ def select(
     groups = (*by, *(name for name in adjust if name not in covariates))
     # Strata need no features, so the matrix is copied once, after every exclusion is known.
     rows = np.flatnonzero(kept)
-    bare = with_strata(Data(trials, data.X[:, :0], data.columns[:0]).select(rows=rows), groups)
+    bare = Data(with_distinct_people(trials), data.X[:, :0], data.columns[:0])
+    bare = with_strata(bare.select(rows=rows), groups)
     dyads = bare.codes("dyad")
     paired = (np.bincount(dyads, has_pair(bare.codes(STRATUM), bare.labels)) > 0)[dyads]
     reason = f"no deceiver has both a lie and a truth{_with_same(groups)}"

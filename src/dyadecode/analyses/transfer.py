@@ -83,12 +83,15 @@ class Transfer:
         untested = Result(analysis=analysis, n_permutations=0)
         hardest = max(parts.values(), key=lambda part: (part.p, part.chance), default=untested)
         left_out = reduce(self.left_out)
+        ci = jackknife_interval(value, left_out)
+        if ci and statistic == "auroc":
+            ci = max(ci[0], 0.0), min(ci[1], 1.0)
         sizes = np.bincount(self.data.codes("dyad"))
         return Result(
             analysis=analysis,
             statistic=statistic,
             value=value,
-            ci=jackknife_interval(value, left_out),
+            ci=ci,
             p=hardest.p,
             n_permutations=hardest.n_permutations,
             n_trials=n_trials,

@@ -18,6 +18,7 @@ logger = logging.getLogger(__name__)
 
 _MOST_ROWS = 40
 _MOST_REASONS = 5
+_MOST_OF_A_KIND = 10
 _BASELINES = {
     "pooled": "Shuffled folds, pooled (open to confounds)",
     "identity": "Identity alone, pooled",
@@ -47,6 +48,8 @@ def show(result: Result, own: Table | None = None) -> None:
     """Print the dyads and parts (or a command's `own` table), baselines, notes and conclusion."""
     console = terminal()
     console.print(wording.title(result.analysis), style="bold")
+    if own is None and "importance" in result.tables:
+        own = _importance(result)
     for table in (*([own] if own else [_units(result), _parts(result)]), _baselines(result)):
         if table.row_count:
             console.print(table, crop=False)
@@ -91,6 +94,21 @@ def _units(result: Result) -> Table:
     return table
 
 
+def _importance(result: Result) -> Table:
+    table = plain_table("", "AUROC alone", "p", "lost if left out", "p")
+    table.caption = f"The best {_MOST_OF_A_KIND} of each kind; --json lists all"
+    for kind, rows in result.tables["importance"].groupby("kind", sort=False):
+        table.add_row(str(kind))
+        for row in rows.head(_MOST_OF_A_KIND).itertuples():
+            alone, lost = (None if p != p else p for p in (row.alone_p, row.left_out_p))
+            table.add_row(
+                f"  {row.name}",
+                *(wording.number(row.alone), wording.p_value(alone)),
+                *(wording.number(row.left_out), wording.p_value(lost)),
+            )
+    return table
+
+
 def _parts(result: Result) -> Table:
     rows = [(result.analysis, result)]
     for name, part in result.parts.items():
@@ -100,6 +118,9 @@ def _parts(result: Result) -> Table:
     corrected = any(part.p_uncorrected is not None for _, part in rows)
     table = plain_table("", "value", "95% interval", "chance", "p", *["p alone"] * corrected)
     for name, part in rows[: 2 * _MOST_ROWS]:
+        if part.value is None and part.parts:
+            table.add_row(name)
+            continue
         table.add_row(
             name,
             wording.number(part.value),

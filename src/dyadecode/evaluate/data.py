@@ -53,8 +53,12 @@ class Data:
         """Number the groups that trial columns define, from 0, in order of first appearance."""
         key = ("codes", names)
         if key not in self._derived:
-            groups = self.trials.groupby(list(names), sort=False, dropna=False, observed=True)
-            self._derived[key] = np.array(groups.ngroup(), dtype=np.intp)
+            if len(names) == 1:
+                values = self.trials[names[0]]
+            else:
+                last = self.codes(names[-1])
+                values = self.codes(*names[:-1]) * (last.max(initial=0) + 1) + last
+            self._derived[key] = pd.factorize(values, use_na_sentinel=False)[0]
         return np.asarray(self._derived[key])
 
     def groups(self, *names: str) -> list[Rows]:

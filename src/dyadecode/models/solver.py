@@ -43,8 +43,9 @@ def cholesky_preconditioner(gram: Matrix, penalty: float) -> Precondition:
     """Factorise the bound for one penalty. `gram` is overwritten."""
     gram *= 0.25
     gram.flat[:: len(gram) + 1] += penalty
-    factor = linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
-    return lambda gradient: linalg.cho_solve(factor, gradient, check_finite=False)
+    factor, lower = linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
+    # For small fits, cho_solve's checks take longer than the solve.
+    return lambda gradient: linalg.lapack.spotrs(factor, gradient, lower=lower)[0]
 
 
 def spectrum(gram: Matrix) -> tuple[Matrix, Matrix]:
@@ -182,8 +183,13 @@ def _to_residuals(values: Matrix, labels: Labels, sums: Matrix) -> None:
             sums[column] += residual
 
 
+@kernel
 def _dot(left: Matrix, right: Matrix) -> Matrix:
-    return np.einsum("ij,ij->j", left, right)  # type: ignore[no-any-return]
+    sums = np.zeros(left.shape[1], np.float32)
+    for row in range(left.shape[0]):
+        for column in range(left.shape[1]):
+            sums[column] += left[row, column] * right[row, column]
+    return sums
 
 
 class _Search:
