@@ -123,6 +123,9 @@ def _read_trials(
         labels = None if study.manifest.dataset else study.manifest.labels
         return prepare_trials(listed.trials, _name(study, "trials"), labels=labels), {}
     logs = read_logs(study, listed.recordings if listed else None)
+    load_trials = getattr(adapter_for(study), "load_trials", None)
+    if not logs and listed and load_trials and not study.manifest.markers.define_trials:
+        logs = load_trials(study, listed.recordings)
     if logs is None:
         return None, {}
     trials = prepare_trials(logs.table, _name(study, "trials"), labels=study.manifest.labels)

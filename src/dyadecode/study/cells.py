@@ -20,6 +20,7 @@ NO_NUMBER = frozenset(
     | {"inf", "-inf", "#div/0!", "#num!", "#value!"}
 )
 
+_FIRST_CELLS = 2000
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:{group}\d{{3}})+(?:{point}\d*)?"
 _PLAIN = r"[-+]?(?:\d+{point}?\d*|{point}\d+)(?:[eE][-+]?\d+)?"
 _STYLES = {
@@ -37,7 +38,7 @@ def cell_text(value: Any) -> str:
         return value.strip()
     if pd.isna(value) is True:
         return ""
-    if isinstance(value, float | np.floating) and value.is_integer() and abs(value) < 1e15:
+    if isinstance(value, float | np.floating) and value.is_integer() and abs(float(value)) < 1e15:
         return str(int(value))
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
@@ -57,7 +58,7 @@ def as_text(column: pd.Series) -> pd.Series:
 def as_numbers(column: pd.Series, source: str, *, decimal: str | None = None) -> pd.Series:
     """Return a column as floats, with NaN for what is missing.
 
-    A column has one decimal mark. Where its cells leave that open, as 1,234 does, `decimal` decides.
+    A column has one decimal mark. Where cells such as 1,234 leave it open, `decimal` decides.
     """
     if is_numeric_dtype(column):
         values = column.to_numpy(np.float64, na_value=np.nan)
@@ -75,8 +76,8 @@ def as_numbers(column: pd.Series, source: str, *, decimal: str | None = None) ->
     point = min(misfits, key=lambda mark: len(misfits[mark]))
     if wrong := misfits[point]:
         raise InputError(
-            f"{at(source, texts.index[texts.isin(wrong)])}: {column.name} should be a plain number, "
-            f"such as 1{point}5, not {quoted(wrong, 3)}."
+            f"{at(source, texts.index[texts.isin(wrong)])}: {column.name} should be a plain "
+            f"number, such as 1{point}5, not {quoted(wrong, 3)}."
         )
     if not misfits[","] and not misfits["."]:
         # Where commas are the decimal mark, spreadsheets also show an imported 1.234 as thousands.
@@ -95,7 +96,7 @@ def as_numbers(column: pd.Series, source: str, *, decimal: str | None = None) ->
 
 def decimal_mark(cells: Any, delimiter: str | None) -> str | None:
     """Tell a table's decimal mark from an Arrow array of its cells. None if they leave it open."""
-    if not pc.any(pc.match_substring(cells, ",")).as_py():
+    if not _holds(cells, ","):
         return "."
     shown = {mark for mark in ".," if _shows_decimal(cells, mark)}
     if delimiter is None or len(shown) == 2:
@@ -109,11 +110,12 @@ def decimal_mark(cells: Any, delimiter: str | None) -> str | None:
 def as_float32(cells: Any, delimiter: str | None) -> NDArray[np.float32] | None:
     """Convert an Arrow array of plain numbers at once. None if some cell needs `as_numbers`."""
     with suppress(pa.ArrowInvalid):
+        cells[:_FIRST_CELLS].cast(pa.float32())  # a cast is slow to fail on many cells
         return np.asarray(cells.cast(pa.float32()))
     cells = pc.ascii_trim_whitespace(cells)
     missing = pc.is_in(pc.ascii_lower(cells), pa.array(NO_NUMBER, cells.type))
     cells = pc.if_else(missing, "nan", cells)
-    if decimal_mark(cells, delimiter) == "," and not pc.any(pc.match_substring(cells, ".")).as_py():
+    if decimal_mark(cells[:_FIRST_CELLS], delimiter) == "," and not _holds(cells, "."):
         cells = pc.replace_substring(cells, ",", ".")
     with suppress(pa.ArrowInvalid):
         return np.asarray(cells.cast(pa.float32()))
@@ -139,6 +141,10 @@ def as_carried(column: pd.Series, *, decimal: str | None = None) -> pd.Series:
         except InputError:
             pass
     return texts.where(texts != "")
+
+
+def _holds(cells: Any, text: str) -> bool:
+    return bool(pc.any(pc.match_substring(cells, text)).as_py())
 
 
 def _shows_decimal(cells: Any, mark: str) -> bool:

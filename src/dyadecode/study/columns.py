@@ -1,7 +1,7 @@
 """Column names: the only place where they are built and parsed.
 
-A feature column is ``x_[obs_|ib_|periph_]<channel>_<feature>[_<band>][_w<window>]``. Band power is named
-by its band alone, and a voxel is ``x_voxel_<index>``. A user's column may be any ``x_`` name.
+A feature column is ``x_[obs_|ib_|periph_]<channel>_<feature>[_<band>][_w<window>]``. Band power
+is named by its band alone, and a voxel is ``x_voxel_<index>``. A user's may be any ``x_`` name.
 """
 
 import re

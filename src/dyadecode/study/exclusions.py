@@ -80,7 +80,7 @@ def kept_trials(
 ) -> NDArray[np.bool_]:
     """Mark the trials that neither a rule nor their label excludes."""
     named = [_named_trials(trials, rule, recordings) for rule in rules]
-    return ~np.any([trials["label"].to_numpy() == ABSENT, *named], axis=0)
+    return ~np.asarray(np.any([trials["label"].to_numpy() == ABSENT, *named], axis=0), dtype=bool)
 
 
 def rule_exclusions(rules: Sequence[Exclude]) -> list[Exclusion]:

@@ -33,7 +33,7 @@ def find_gaps(X: Matrix, columns: pd.DataFrame, rows: pd.Index, source: str) -> 
     Values that are not finite become NaN, in place. A row may lack all of a partner's features.
     """
     missing = ~np.isfinite(X)
-    empty = missing.all(axis=0)
+    empty = np.asarray(missing.all(axis=0))
     if not missing.any():
         return Gaps(np.zeros(len(X), bool), empty, [], [])
     X[missing] = np.nan

@@ -1,5 +1,6 @@
 """The manifest: what a study is made of, and how it is processed."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -52,8 +53,14 @@ class Bids(Settings):
     subject: str | None = None
     column: str | None = None
     task: str | None = None
-    events: dict[str, str] = {}  # noqa: RUF012
     deceivers: dict[str, str] = {}  # noqa: RUF012
+
+    @field_validator("subject")
+    @classmethod
+    def _pattern_marks_the_dyad(cls, pattern: str | None) -> str | None:
+        if pattern and (re.sub(r"[^()]", "", pattern) != "()" or pattern.count("*") > 1):
+            raise ValueError("put the dyad's part in brackets, with one * at most, as in '(*)?'")
+        return pattern
 
 
 class Exclude(Settings):

@@ -95,7 +95,7 @@ def _hint(error: yaml.MarkedYAMLError) -> str:
 
 
 def _settle_types(node: Any, *, as_text: bool) -> None:
-    """Keep keys and ids as they were typed, and refuse a key that would silently replace another."""
+    """Keep keys and ids as typed, and refuse a key that would silently replace another."""
     if isinstance(node, yaml.ScalarNode):
         if node.tag != _NULL and (as_text or _MISREAD_NUMBER.fullmatch(node.value)):
             node.tag = _TEXT

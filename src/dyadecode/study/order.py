@@ -54,7 +54,7 @@ def natural_ranks(values: pd.Series) -> NDArray[np.intp]:
     """Rank a column of ids in natural order."""
     codes, names = pd.factorize(values.fillna(""))
     rank = {name: position for position, name in enumerate(sorted(names, key=natural_key))}
-    return np.array([rank[name] for name in names], dtype=np.intp)[codes]
+    return np.array([rank[name] for name in names], dtype=np.intp)[np.asarray(codes)]
 
 
 def session_ranks(table: pd.DataFrame) -> NDArray[np.intp]:
@@ -62,7 +62,7 @@ def session_ranks(table: pd.DataFrame) -> NDArray[np.intp]:
     codes, pairs = pd.factorize(pd.MultiIndex.from_frame(table[["dyad", "session"]]))
     order = session_order(pairs)
     rank = {pair: n for n, pair in enumerate((d, s) for d in order for s in order[d])}
-    return np.array([rank[pair] for pair in pairs], dtype=np.intp)[codes]
+    return np.array([rank[pair] for pair in pairs], dtype=np.intp)[np.asarray(codes)]
 
 
 def session_order(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
@@ -147,8 +147,10 @@ def _read_date(text: str, order: str) -> datetime | None:
         part = dict(zip(order, numbers, strict=False))
         if not 1 <= int(part["m"]) <= 12:
             return None
-        text = f"{part.get('y', '2000').rjust(3, '0').rjust(4, '2')}-{part['m']}-{part['d']}{text[numeric.end() :]}"
+        year = part.get("y", "2000").rjust(3, "0").rjust(4, "2")
+        text = f"{year}-{part['m']}-{part.get('d', 1)}{text[numeric.end() :]}"
     try:
-        return parse(text, default=_A_LEAP_YEAR, ignoretz=True)
+        date: datetime = parse(text, default=_A_LEAP_YEAR, ignoretz=True)
     except (ValueError, OverflowError):
         return None
+    return date

@@ -2,6 +2,9 @@
 
 import pandas as pd
 
+DECEIVING_ROLES = ("deceiver", "sender", "liar", "speaker")
+OBSERVING_ROLES = ("observer", "receiver", "detector", "listener", "judge", "partner")
+
 
 def with_distinct_people(trials: pd.DataFrame) -> pd.DataFrame:
     """Prefix people with their dyad if the ids name seats, such as A and B, and not people.

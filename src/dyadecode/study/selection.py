@@ -40,7 +40,7 @@ def matches(column: pd.Series, values: list[str]) -> NDArray[np.bool_]:
     else:
         codes, texts = pd.factorize(column)
         folded = {text.casefold() for text in values}
-        return np.array([*(str(text).casefold() in folded for text in texts), False])[codes]
+        return np.isin(codes, np.flatnonzero([str(text).casefold() in folded for text in texts]))
     return np.asarray(column.isin(wanted), dtype=bool)
 
 

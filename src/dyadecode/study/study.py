@@ -111,7 +111,8 @@ def _open(source: StudyLike) -> Study:
     if path.suffix.lower() in TABLE_SUFFIXES:
         return Study(path.stem, Manifest(), path.parent, path, table=path)
     raise InputError(
-        f"{source} is neither a manifest (.yaml) nor a feature table ({', '.join(TABLE_SUFFIXES)}). "
+        f"{source} is neither a manifest (.yaml) nor a feature table "
+        f"({', '.join(TABLE_SUFFIXES)}). "
         "For recordings, start with: dyadecode init FOLDER --out my-study"
     )
 

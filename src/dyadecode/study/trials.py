@@ -166,9 +166,13 @@ def _read_times(column: pd.Series, source: str, decimal: str | None) -> pd.Serie
     return numbers.astype(np.int64)
 
 
+def _clock_keys(trials: pd.DataFrame) -> list[str]:
+    return [*_SESSION, *(["run"] if "run" in trials else []), "deceiver"]
+
+
 def _duplicates(trials: pd.DataFrame, source: str) -> list[str]:
     time = "onset" if "onset" in trials else "trial"
-    keys = [*_SESSION, *(["run"] if "run" in trials else []), "deceiver", time]
+    keys = [*_clock_keys(trials), time]
     if not set(keys) <= set(trials) or not (twice := trials.duplicated(keys, keep=False)).any():
         return []
     groups = trials[twice].groupby(keys, sort=False)
@@ -198,7 +202,7 @@ def _refuse_restarting_onsets(trials: pd.DataFrame, source: str) -> None:
     """Sorting by onsets that count from each block's start would shuffle the blocks together."""
     if not {"onset", "block"} <= set(trials):
         return
-    keys = [*_SESSION, *(["run"] if "run" in trials else []), "deceiver"]
+    keys = _clock_keys(trials)
     listed = trials.sort_values("trial", kind="stable") if "trial" in trials else trials
     if not (listed.groupby(keys, sort=False)["onset"].diff() < 0).any():
         return
@@ -235,11 +239,15 @@ def _in_time_order(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def _default_blocks(trials: pd.DataFrame) -> pd.Series:
-    """Cut each deceiver's trials in a session into equal runs of about TRIALS_PER_BLOCK."""
-    groups = trials.groupby([*_SESSION, "deceiver"], sort=False)["trial"]
+    """Cut each deceiver's trials in a session into equal parts of about TRIALS_PER_BLOCK.
+
+    No block spans two runs, since each run is cleaned alone.
+    """
+    groups = trials.groupby(_clock_keys(trials), sort=False)["trial"]
     size = groups.transform("size")
-    blocks = np.maximum(1, np.floor(size / TRIALS_PER_BLOCK + 0.5)).astype(np.int64)
-    return as_text(groups.cumcount() * blocks // size + 1)
+    n_blocks = np.maximum(1, np.floor(size / TRIALS_PER_BLOCK + 0.5)).astype(np.int64)
+    starts = groups.cumcount() * n_blocks % size < n_blocks
+    return as_text(starts.groupby([trials[key] for key in (*_SESSION, "deceiver")]).cumsum())
 
 
 def _partners(trials: pd.DataFrame) -> pd.Series:
