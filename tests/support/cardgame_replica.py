@@ -12,8 +12,6 @@ import pandas as pd
 from scipy.io import savemat
 
 from dyadecode.datasets.cardgame.published import published_table
-from dyadecode.study.feature_io import make_data
-from dyadecode.study.feature_table import FeatureTable
 
 CHANNELS = [
     *("F7", "F3", "Fz", "F4", "F8", "FC5", "FC1", "FC2", "FC6", "T7", "C3", "Cz", "C4", "T8"),
@@ -235,35 +233,3 @@ def _write_recording(folder, game, role, sfreq):
         fmt="binary_int16",
         meas_date="20190704095500000000",
     )
-
-
-def feature_table(seed=0, *, fingerprint=1.0, width=1770):
-    """Return the study's 10,642 rows with the real lie counts, and features without a lie signal.
-
-    Each feature is unit noise, plus 60 factors of unit variance in all that every feature shares,
-    plus the player's own offset, whose standard deviation is `fingerprint`.
-    """
-    tables = []
-    for game in games(seed=seed):
-        lost = game.played["lost"] | game.played["lost"].shift(fill_value=False)
-        if game.name != MISPLACED_LOG:
-            tables.append(
-                game.log.loc[~lost, ["trial", "label", "guess", "rt"]].assign(
-                    dyad="_".join(sorted((game.player, game.observer))),
-                    session=game.order,
-                    deceiver=game.player,
-                    observer=game.observer,
-                    block=game.log["round"],
-                    condition=game.log["type"].map({"S": "spontaneous"}).fillna("instructed"),
-                )
-            )
-    trials = pd.concat(tables, ignore_index=True)
-    people = pd.factorize(trials["deceiver"])[0]
-    rng = np.random.default_rng([seed, 99])
-
-    def normal(*shape):
-        return rng.standard_normal(shape, np.float32)
-
-    X = normal(len(trials), width) + normal(len(trials), 60) @ (normal(60, width) / 60**0.5)
-    X += fingerprint * normal(people.max() + 1, width)[people]
-    return FeatureTable(make_data(trials, X, [f"x_{column}" for column in range(width)]))

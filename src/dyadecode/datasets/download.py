@@ -176,7 +176,8 @@ def _look_up(source: str, wanted: Sequence[WantedFile]) -> dict[str, _ListedFile
 
 def _listing(source: str) -> list[_ListedFile]:
     import requests
-    from requests.adapters import HTTPAdapter, Retry
+    from requests.adapters import HTTPAdapter
+    from urllib3 import Retry
 
     retry = Retry(_RETRIES, backoff_factor=0.5, status_forcelist=(429, 500, 502, 503, 504))
     try:

@@ -12,7 +12,7 @@ from dyadecode.study.study import StudyLike, open_study
 def reproduce(
     study: StudyLike | None = None,
     *,
-    experiment: int | Iterable[int] | None = None,
+    experiment: int | Iterable[int | str] | None = None,
     published_only: bool = False,
     **options: Unpack[Options],
 ) -> Result:

@@ -43,7 +43,8 @@ def load(study: Study) -> Sources:
         )
     matched = match_sessions(copy)
     numbers, notes = number_sessions(matched)
-    recordings, tables, excluded, hashes = [], [], [], {}
+    recordings, tables, excluded = [], [], []
+    hashes: dict[str, str] = {}
     for found in matched:
         session = found.session
         trials, lost = _usable_trials(found, wants_published(study))
