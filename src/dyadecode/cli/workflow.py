@@ -27,7 +27,7 @@ def demo(
     """Simulate a study as raw EEG, analyse it, and write its report."""
     from dyadecode.workflow import demo
 
-    typer.secho("These data are simulated: no one's brain was recorded.", bold=True)
+    typer.secho("Simulating raw EEG: no one's brain was recorded.", bold=True)
     outcome, truth = demo.demo(out, signature=signature, seed=seed, jobs=jobs)
     typer.echo(f"\n{truth.description}\n")
     _print_run(outcome, truth.expected)

@@ -24,6 +24,8 @@ class Contents:
         The frozen plan.
     warnings : list of str
         What concerns the report as a whole.
+    origin : str | None
+        Says that the data are simulated, if they are.
     """
 
     name: str
@@ -31,6 +33,7 @@ class Contents:
     skipped: dict[str, str] = field(default_factory=dict)
     plan: Plan | None = None
     warnings: list[str] = field(default_factory=list)
+    origin: str | None = None
 
     @property
     def quality(self) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """The data behind the page's switch between models and its choice of dyad."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +19,7 @@ _MODELS = (
 )
 _HISTORY_WORDS = {
     "title": "History: each block, scored by a model of the block before",
-    "step": "Step",
+    "step": "Block",
     "own": "own block",
     "stranger": "a stranger's block",
 }
@@ -33,7 +34,7 @@ _PUBLISHED_WORDS = {
     "own": "this dyad's trials",
     "stranger": "other dyads' trials",
 }
-_QUALITY_HEADINGS = ["Recording", "Trials kept", "Bad channels", "Components removed"]
+_QUALITY_HEADINGS = ["Recording", "Trials kept", "Lies kept", "Bad channels", "ICA removed"]
 
 
 @dataclass(frozen=True)
@@ -189,14 +190,14 @@ def _quality_cells(row: dict[str, Any]) -> list[str]:
     def count(name: str) -> str:
         return wording.DASH if row.get(name) is None else f"{row[name]:.0f}"
 
-    kept = f"{count('n_kept')} of {count('n_trials')}"
-    if row.get("lies") is not None:
-        kept += f" ({count('lies_kept')} of {count('lies')} lies)"
     bad, removed = row.get("bad_channels"), row.get("removed_components")
+    counts = Counter(component["kind"] for component in removed or [])
+    kinds = [f"{number} {kind}" for kind, number in counts.items()]
     return [
         f"{row['person']}, session {row['session']}"
         + (f", run {row['run']}" if row.get("run") else ""),
-        kept,
+        f"{count('n_kept')}/{count('n_trials')}",
+        f"{count('lies_kept')}/{count('lies')}",
         wording.DASH if bad is None else ", ".join(bad) or "none",
-        wording.DASH if removed is None else str(len(removed)),
+        wording.DASH if removed is None else ", ".join(kinds) or "none",
     ]

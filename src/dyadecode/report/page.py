@@ -64,6 +64,7 @@ def write_page(contents: Contents, path: Path) -> Path:
         "study.html",
         path,
         name=contents.name,
+        origin=contents.origin,
         facts=sections.facts(contents),
         answers=sections.answers(contents),
         notes=sections.leading_notes(contents),
@@ -72,7 +73,7 @@ def write_page(contents: Contents, path: Path) -> Path:
         baselines=sections.baselines(contents),
         further=further,
         quality=pictures.get("quality"),
-        exclusions=contents.exclusions().rename(columns=str.capitalize),
+        exclusions=contents.exclusions(),
         skipped=pd.DataFrame(contents.skipped.items(), columns=["Analysis", "Reason"]),
         plan=contents.plan,
         standing=sections.standing_table(contents),
@@ -93,9 +94,13 @@ def write_published_page(result: Result, path: Path) -> Path:
             "Values from “Can Your Brain Learn a Liar?”",
             "EEG by Chen, Fazli and Wallraven (2024), CC BY 4.0",
         ],
+        origin=None,
         result=result,
         explorer=published_explorer(result),
-        tables={"Paired tests": sections.as_text(tests)},
+        tables={
+            "Recomputed here": sections.numbers_table([result]),
+            "Paired tests, as published": sections.as_text(tests),
+        },
     )
 
 

@@ -1,5 +1,6 @@
 """How numbers and names are written, in figures and pages alike."""
 
+import re
 from collections.abc import Iterable
 
 from dyadecode.evaluate.inference import ALPHA
@@ -68,7 +69,7 @@ def is_significant(result: Result) -> bool:
 
 def caption(name: str) -> str:
     """Turn the name of a figure or baseline into a phrase."""
-    return name[:1].upper() + name[1:].replace("_", " ")
+    return name[:1].upper() + re.sub(r"_|-(?=\d|to-)", " ", name[1:])
 
 
 def listed(words: Iterable[object]) -> str:

@@ -13,6 +13,7 @@ from dyadecode.runtime.errors import InputError
 from dyadecode.runtime.files import file_hash, write_text
 from dyadecode.study.plan import HYPOTHESES, Plan, read_plan, standing
 from dyadecode.study.study import Study
+from dyadecode.workflow.planted import read_truth
 
 ANALYSES = (
     *HYPOTHESES,
@@ -76,6 +77,7 @@ def load_contents(study: Study) -> Contents:
         {name: reason for name, reason in skipped.items() if name not in results},
         plan,
         _disagreements(results),
+        truth.description if (truth := read_truth(study.root)) else None,
     )
 
 
@@ -95,7 +97,9 @@ def _against_current_plan(result: Result, plan: Plan | None) -> Result:
 def _disagreements(results: dict[str, Result]) -> list[str]:
     """Warn where results that were saved at different times do not describe the same study."""
     warnings = []
-    (first, reference), *others = results.items()
+    # Power describes a design, and may have been estimated from a pilot.
+    compared = [(name, result) for name, result in results.items() if name != "power"]
+    (first, reference), *others = compared or results.items()
     changed = [
         name
         for name, result in others

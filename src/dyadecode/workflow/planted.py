@@ -1,0 +1,36 @@
+"""What was planted in a simulated study, in words."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from dyadecode.datasets.simulation.designs import TRUTH_FILE, planted_truth
+
+_SIGNATURES = {
+    "none": "Nothing was planted: lies and truths have the same signal.",
+    "universal": "Everyone was given the same trace of lying.",
+    "person": "Each person was given a trace of lying of their own.",
+    "dyad": "Each pair was given its own trace of lying: both partners have it, and no stranger.",
+    "history": "Each pair was given its own trace of lying, which grows as they play.",
+}
+
+
+@dataclass(frozen=True)
+class Truth:
+    """A simulation's signature and seed, and which tests should therefore reject."""
+
+    signature: str
+    seed: int
+    expected: dict[str, bool]
+
+    @property
+    def description(self) -> str:
+        """Say that the data are simulated, and what they hold."""
+        return f"These data are simulated. {_SIGNATURES[self.signature]}"
+
+
+def read_truth(folder: Path) -> Truth | None:
+    """Return what `simulate` planted in the study in `folder`, or None if it did not write it."""
+    truth = planted_truth(folder) if (folder / TRUTH_FILE).is_file() else {}
+    if not truth.get("simulated"):
+        return None
+    return Truth(truth["signature"], truth["seed"], truth.get("expected", {}))
