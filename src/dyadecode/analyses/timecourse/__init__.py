@@ -25,7 +25,7 @@ from dyadecode.evaluate.data import Data, Rows
 from dyadecode.evaluate.inference import ALPHA
 from dyadecode.evaluate.result import Result
 from dyadecode.models.windows import WithIntervals, each_window
-from dyadecode.runtime.errors import DesignError
+from dyadecode.runtime.errors import DesignError, InputError
 from dyadecode.study.study import StudyLike
 
 _UNKNOWN_TIMES = (
@@ -81,6 +81,8 @@ def timecourse(
         times = epoch and window_times(windows, epoch.tmin, analysis.study.manifest.windows)
         lock = epoch.lock if epoch and tmin is None else None
         spoken = find_answer(data.trials, lock, answer)
+        if answer is not None and epoch is None:
+            raise InputError("answer needs the windows' times. For a feature table, pass tmin too.")
         waveforms, baseline = waveform_table(analysis, channels, spoken.earliest if spoken else 0)
 
         within = {} if times is None else periods(times, spoken)
@@ -177,7 +179,13 @@ def _notes(
         notes.append(f"{unused} feature columns belong to no window, and were not used.")
     if timeline.times is None:
         notes.append(_UNKNOWN_TIMES)
-    elif spoken:
+    elif analysis.study.table is not None:
+        windows = analysis.study.manifest.windows
+        notes.append(
+            f"Windows are taken to last {windows.length:g} s and overlap by {windows.overlap:g} s. "
+            "If they differ, name the table in a manifest that has its epoch and windows."
+        )
+    if spoken:
         notes.append(f"{spoken.source} Typically that is {spoken.start:.2f} to {spoken.end:.2f} s.")
     if curve.settings["first_significant"]:
         notes.append(_NOT_THE_ONSET)

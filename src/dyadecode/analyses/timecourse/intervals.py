@@ -35,11 +35,11 @@ class Timeline:
         return described | {"tmin": tmin, "tmax": tmax, "duration": round(tmax - tmin, 9)}
 
     def in_words(self, start: int, stop: int) -> str:
-        """Name the same windows for a reader, as in "w3 to w5 (1.425 to 2.875 s)"."""
+        """Name the same windows for a reader, as in "w3 to w5, from 1.425 to 2.875 s"."""
         names = " to ".join(dict.fromkeys(f"w{self.windows[at]}" for at in (start, stop - 1)))
         if self.times is None:
             return names
-        return f"{names} ({self.times[start, 0]:g} to {self.times[stop - 1, 1]:g} s)"
+        return f"{names}, from {self.times[start, 0]:g} to {self.times[stop - 1, 1]:g} s"
 
 
 def plan_searches(n_windows: int, periods: dict[str, Rows]) -> dict[str, Search]:

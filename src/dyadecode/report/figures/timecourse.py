@@ -24,17 +24,19 @@ def figures(result: Result) -> dict[str, Figure]:
         _draw_waveforms(axes, waveforms[waveforms["channel"] == channel])
         axes.set_ylabel(f"{style.shorten(channel, 10)} (µV)")
     if channels:
-        start, end = map(wording.number, result.settings["baseline"])
-        panels[1].set_title(f"Mean waveforms, baseline {start} to {end} s", fontweight="normal")
+        title = "Mean waveforms, baseline {:.2f} to {:.2f} s".format(*result.settings["baseline"])
+        panels[1].set_title(title, fontweight="normal")
         panels[1].legend(loc="lower right", bbox_to_anchor=(1, 0.92), ncols=3, fontsize=8)
     if is_timed and (answer := result.settings["answer"]):
         for axes in panels:
             span = answer["start"], answer["end"]
-            axes.axvspan(*span, color=style.GRID, linewidth=0, zorder=0, label="answer")
+            axes.axvspan(*span, color=style.PURPLE, alpha=0.1, linewidth=0, label="answer")
     panels[0].legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=6, fontsize=8, borderpad=0)
     lock = result.settings["lock"] or "time zero"
     panels[-1].set_xlabel(f"Seconds from {style.shorten(lock)}" if is_timed else "Window")
-    panels[-1].margins(x=0.01)
+    for axes in panels:
+        axes.margins(x=0.005)
+    figure.align_ylabels()
     figure.suptitle(wording.title(result.analysis), x=0.01, ha="left")
     return {"time_course": figure, "best_interval": generic.figures(result)["test"]}
 

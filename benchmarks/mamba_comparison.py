@@ -1,0 +1,25 @@
+"""Mamba-MoE beside logistic regression, on the same held-out people or questions.
+
+Run: python benchmarks/mamba_comparison.py STUDY [SPLIT]
+"""
+
+import sys
+
+import numpy as np
+
+import dyadecode
+
+
+def compare(study, split="dyad"):
+    values = {}
+    for model in ("logistic", "mamba-moe"):
+        result = dyadecode.h1(study, model=model, split=split, permutations=0)
+        values[model] = np.array([unit["value"] for unit in result.units])
+        low, high = values[model].min(), values[model].max()
+        print(f"{model}: AUROC {result.value:.3f} (people range from {low:.2f} to {high:.2f})")
+    ahead = (values["mamba-moe"] > values["logistic"]).sum()
+    print(f"mamba-moe is ahead for {ahead} of {len(values['logistic'])} people")
+
+
+if __name__ == "__main__":
+    compare(*sys.argv[1:])
