@@ -143,7 +143,7 @@ def test_a_trigger_missing_against_the_log_loses_only_its_trial(tmp_path):
 def test_another_sessions_log_is_refused(tmp_path):
     record(tmp_path / "a_raw.fif", ONSETS)
     study = write_study(tmp_path, PAIR[:1], {"onset": irregular(30, 9)}, markers={"onset": "go"})
-    with pytest.raises(InputError, match="does not match the markers in a_raw.fif"):
+    with pytest.raises(InputError, match=r"does not match the markers in a_raw.fif"):
         features(study)
 
 
@@ -234,7 +234,7 @@ def test_a_microphone_times_the_answers_that_epochs_lock_to(tmp_path):
     assert table["response_start"].tolist() == pytest.approx(ONSETS, abs=0.011)
     assert table["response_end"].tolist() == pytest.approx(ONSETS + 0.4, abs=0.011)
     assert trial_numbers(table) == ALL
-    with pytest.raises(InputError, match="has no channel 'Voice'.*Mic"):
+    with pytest.raises(InputError, match=r"has no channel 'Voice'.*Mic"):
         features(study, answers={"channel": "Voice"})
 
 
@@ -249,7 +249,7 @@ def test_an_epoch_that_runs_into_the_next_trial_is_reported(tmp_path):
 
 def test_onsets_in_milliseconds_are_refused(tmp_path):
     record(tmp_path / "a_raw.fif", ONSETS)
-    with pytest.raises(InputError, match="lasts 90.0 s.*not milliseconds"):
+    with pytest.raises(InputError, match=r"lasts 90.0 s.*not milliseconds"):
         features(write_study(tmp_path, PAIR[:1], {"onset": ONSETS * 1000}))
 
 

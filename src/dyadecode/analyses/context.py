@@ -8,14 +8,14 @@ from functools import cache, cached_property
 from importlib.metadata import version
 from typing import Any
 
-from dyadecode.analyses.options import ROLES_OF_BRAINS, Options, chosen_model, resolve_options
+from dyadecode.analyses.options import Options, chosen_model, resolve_options
 from dyadecode.analyses.selection import Selection, select
 from dyadecode.evaluate.core import Learner
 from dyadecode.evaluate.data import Data
 from dyadecode.evaluate.design import Preparation
 from dyadecode.evaluate.result import Result
 from dyadecode.models.registry import make_learner
-from dyadecode.pipeline.table import load_features
+from dyadecode.pipeline.table import ROLES_OF_BRAINS, load_features
 from dyadecode.runtime.parallel import execution
 from dyadecode.study.feature_table import FeatureTable
 from dyadecode.study.plan import mark

@@ -7,6 +7,7 @@ from typing import Any, TypedDict, Unpack, cast
 from pandas.api.types import is_list_like
 
 from dyadecode.models.registry import model_name
+from dyadecode.pipeline.table import ROLES_OF_BRAINS
 from dyadecode.runtime.errors import InputError, suggest
 from dyadecode.study.cells import cell_text
 from dyadecode.study.columns import standard_name
@@ -14,12 +15,6 @@ from dyadecode.study.plan import planned_options
 from dyadecode.study.study import Study
 
 MOST_PERMUTATIONS = 100_000
-ROLES_OF_BRAINS = {
-    "deceiver": ("deceiver",),
-    "observer": ("observer",),
-    "both": ("deceiver", "observer"),
-    "interbrain": ("interbrain",),
-}
 
 
 class Options(TypedDict, total=False):

@@ -44,7 +44,7 @@ def _sites() -> dict[str, str]:
 
 def standard_name(name: str) -> str:
     """Return a channel's name without padding or ``EEG`` prefix, as the 10-05 system spells it."""
-    bare = _REFERENCE.sub("", _PREFIX.sub("", name.strip(" .\0"))).strip(" .") or name
+    bare = _bare(name)
     return _sites().get(bare.casefold(), bare)
 
 
@@ -198,13 +198,17 @@ def examples(names: Sequence[str]) -> str:
     return ", ".join(shown)
 
 
+def _bare(name: str) -> str:
+    return _REFERENCE.sub("", _PREFIX.sub("", name.strip(" .\0"))).strip(" .") or name
+
+
 def _key(name: str) -> str:
-    return standard_name(name).casefold()
+    return _bare(name).casefold()
 
 
 def _inside(name: str, pattern: str) -> str | None:
     before, _, after = (re.escape(part) for part in pattern.strip().partition("*"))
-    for spelling in (name.strip(" ."), _PREFIX.sub("", name.strip(" .")), standard_name(name)):
+    for spelling in (name.strip(" ."), _PREFIX.sub("", name.strip(" .")), _bare(name)):
         if found := re.fullmatch(f"{before}(.+){after}", spelling, re.IGNORECASE):
             return found[1]
     return None

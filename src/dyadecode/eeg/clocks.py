@@ -101,7 +101,7 @@ class _Markers:
 
     def __init__(self, times: Values, names: Sequence[str], codes: dict[str, int]) -> None:
         self.positions = np.flatnonzero([name in codes for name in names])
-        self.codes = np.array([codes[names[position]] for position in self.positions])
+        self.codes = np.array([codes[name] for name in names if name in codes])
         self.start = float(times[self.positions[0]])
         self.times = times[self.positions] - self.start
         self.counts = np.bincount(self.codes, minlength=len(codes))
@@ -242,7 +242,7 @@ def _doubts(pairs: Rows, a: _Markers, b: _Markers) -> Values:
         stretches.append(np.searchsorted(np.sort(pairs[:, side]), unmatched))
     ends = np.r_[np.sort(a.times[pairs[:, 0]]), np.inf]
     spans = []
-    for stretch in np.intersect1d(*stretches):
+    for stretch in np.intersect1d(stretches[0], stretches[1]):
         at_an_end = stretch in (0, len(pairs))
         if at_an_end or min((side == stretch).sum() for side in stretches) >= 2:
             spans.append((loose[0][stretches[0] == stretch][0], ends[stretch]))

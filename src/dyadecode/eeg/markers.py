@@ -36,7 +36,8 @@ def select(header: Header, wanted: Sequence[str] = ()) -> tuple[Values, list[str
         name: not keys or not keys.isdisjoint(map(marker_key, (name, *name.split("/"))))
         for name in set(header.marker_names)
     }
-    times, names, latest = [], [], {}
+    times, names = [], []
+    latest: dict[str, float] = {}
     for time, name in zip(header.marker_times.tolist(), header.marker_names, strict=True):
         key = marker_key(name)
         if is_wanted[name] and time - latest.get(key, -np.inf) > 1.5 / header.sfreq:
@@ -72,9 +73,10 @@ def trials_from_markers(header: Header, rules: MarkerSettings) -> pd.DataFrame:
     now = onsets + rules.tolerance
     if rules.block:
         trials["block"] = np.searchsorted(select(header, rules.block)[0], now).astype(str)
-    for column, values in {"deceiver": rules.deceiver, **rules.columns}.items():
+    roles = {str(place): names for place, names in rules.deceiver.items()}
+    for column, values in {"deceiver": roles, **rules.columns}.items():
         if values:
-            times, names = _merged(header, dict(values))  # type: ignore[arg-type]
+            times, names = _merged(header, values)
             trials[column] = np.r_[[None], names][np.searchsorted(times, now)]
     for column, wanted in rules.times.items():
         trials[column] = first_within(select(header, wanted)[0], onsets)[0]

@@ -42,7 +42,7 @@ def rejection_reasons(
         return reasons
     limits = amplitude_limits(spans[live]) if reject == "auto" else np.full(len(ch_names), reject)
     for trial in np.flatnonzero(live & (spans > limits).any(axis=1)):
-        worst = np.argmax(spans[trial] - limits)
+        worst = int(np.argmax(spans[trial] - limits))
         reasons[trial] = (
             f"{ch_names[worst]} spans {spans[trial, worst]:.0f} µV, "
             f"above its limit of {limits[worst]:.0f} µV"

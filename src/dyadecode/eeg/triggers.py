@@ -37,7 +37,7 @@ def _as_codes(values: Values) -> np.typing.NDArray[np.int64]:
         # An analogue input, such as a photodiode: a pulse is a step half-way to its extreme.
         distance = np.abs(values - np.median(values))
         pulses = distance > distance.max() / 2
-        return (pulses & (distance.max() > 20 * np.median(distance))).astype(np.int64)
+        return np.asarray(pulses & (distance.max() > 20 * np.median(distance)), dtype=np.int64)
     return np.asarray(np.rint(values), dtype=np.int64)
 
 

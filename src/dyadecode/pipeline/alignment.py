@@ -98,7 +98,7 @@ def _by_markers(reference: Source, partner: Source, settings: RecordingKeys) -> 
     elif clock.by_count:
         warning = (
             "the shared markers are evenly spaced, so the alignment holds only if neither file "
-            "lost its first or last one. If both start at the same instant, say `synchronized: true`."
+            "lost its first or last one. If both start together, say `synchronized: true`."
         )
     return Alignment(f"{len(clock.pairs)} shared markers", clock, warning)
 

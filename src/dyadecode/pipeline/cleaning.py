@@ -23,9 +23,10 @@ from dyadecode.study.recording_settings import EpochSettings
 from dyadecode.study.signal_settings import PreprocessSettings
 from dyadecode.study.study import Study
 
-_COPIES_WHILE_CLEANING = 3
+_COPIES_WHILE_CLEANING = 2.5
 _BYTES_OF_A_WORKER = 4e8
-_SAMPLES_CLEANED_PER_SECOND = 2e6
+_SAMPLES_CLEANED_PER_SECOND = 8e6
+_ICA_SECONDS_PER_CHANNEL_PAIR = 1.5e-3
 
 
 class Cleaned(TypedDict):
@@ -34,7 +35,6 @@ class Cleaned(TypedDict):
     signal: Matrix
     names: list[str]
     types: list[str]
-    positions: Values
     gaps: Values
     record: dict[str, Any]
 
@@ -87,12 +87,13 @@ class Job:
     def n_bytes(self) -> float:
         """An estimate of the memory that a worker needs for it."""
         epochs = 4.0 * len(self.zeros) * len(self.channels) * self.n_times
-        return _BYTES_OF_A_WORKER + 8 * _COPIES_WHILE_CLEANING * self._n_samples + 2 * epochs
+        return _BYTES_OF_A_WORKER + 8 * _COPIES_WHILE_CLEANING * self._n_samples + epochs
 
     @property
     def seconds(self) -> float:
         """An estimate of the time that it takes."""
-        return 0.3 + self._n_samples / _SAMPLES_CLEANED_PER_SECOND
+        ica = self.preprocess.ica * _ICA_SECONDS_PER_CHANNEL_PAIR * min(len(self.channels), 64) ** 2
+        return 0.1 + ica + self._n_samples / _SAMPLES_CLEANED_PER_SECOND
 
     @property
     def _n_samples(self) -> float:
@@ -158,11 +159,13 @@ class Job:
             raw, record = clean(raw, self.preprocess)
         onsets, durations = raw.annotations.onset - raw.first_time, raw.annotations.duration
         is_missing = raw.annotations.description == "BAD_missing"
+        signal = np.empty((len(raw.ch_names), raw.n_times), dtype=np.float32)
+        for pick, row in enumerate(signal):  # the whole would be copied in double precision first
+            row[:] = np.nan_to_num(raw.get_data([pick])[0], copy=False)
         return Cleaned(
-            signal=np.nan_to_num(raw.get_data().astype(np.float32), copy=False),
+            signal=signal,
             names=raw.ch_names,
             types=raw.get_channel_types(),
-            positions=np.array([channel["loc"][:3] for channel in raw.info["chs"]]),
             gaps=np.column_stack([onsets, onsets + durations])[is_missing],
             record=dict(record),
         )
@@ -181,12 +184,12 @@ class Job:
         in_gap = placed & touches(cleaned["gaps"], *spans)
         reasons = np.where(in_gap, TOUCHES_A_GAP, "").astype(object)
         whole = placed & ~in_gap
-        epochs = self.cut(cleaned, whole, usable + peripheral)
-        found = rejection_reasons(epochs[:, : len(usable)], usable, manifest.reject)
+        found = rejection_reasons(self.cut(cleaned, whole, usable), usable, manifest.reject)
         reasons[whole] = [f"gross artefact: {reason}" if reason else "" for reason in found]
+        kept = placed & (reasons == "")
         with self.named_errors():
             features = compute_features(
-                epochs[reasons[whole] == ""],
+                self.cut(cleaned, kept, usable + peripheral),
                 self.sfreq,
                 features=manifest.features,
                 length=manifest.windows.length,
@@ -194,7 +197,7 @@ class Job:
             )
         return Measured(
             values=features.values,
-            kept=placed & (reasons == ""),
+            kept=kept,
             reasons=reasons.tolist(),
             channels=usable,
             peripheral=peripheral,

@@ -29,6 +29,7 @@ from dyadecode.runtime.cache import digest
 from dyadecode.runtime.errors import DesignError, InputError
 from dyadecode.runtime.files import write_text
 from dyadecode.runtime.parallel import map_tasks
+from dyadecode.study.problems import listing
 from dyadecode.study.study import Study
 
 logger = logging.getLogger(__name__)
@@ -70,6 +71,10 @@ def write_derivatives(study: Study, out: Path) -> pd.DataFrame:
         seconds=sum(export.job.seconds for export in exports) / 3,
         task_bytes=max(export.job.n_bytes for export in exports),
     )
+    present = {path for path in out.glob("sub-*/*/eeg/*") if path.suffix in (".vhdr", ".fif")}
+    if stale := present - set(paths):
+        names = listing(sorted(path.name for path in stale))
+        logger.warning("%s still holds recordings from an earlier run: %s.", out, names)
     files = [path.relative_to(out).as_posix() for path in paths]
     return quality_table(extraction).assign(cleaned_file=files)
 
@@ -203,6 +208,7 @@ def _provenance(job: Job, record: dict[str, Any]) -> dict[str, Any]:
     spectra = ("frequencies", "spectrum_before", "spectrum_after")
     reference = "none" if "reference" in record["adapted"] else job.preprocess.reference
     return {
+        "Manufacturer": "n/a",  # mne-bids would name the maker of the format
         "EEGReference": ", ".join(reference)
         if isinstance(reference, tuple)
         else reference or "n/a",

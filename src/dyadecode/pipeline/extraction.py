@@ -119,7 +119,8 @@ def _usable_channels(
     layout: Layout, recordings: list[tuple[Part, Job, Measured]]
 ) -> tuple[dict[str, list[str]], list[Exclusion]]:
     """Leave out, for everyone, each channel that is bad and beyond repair for someone."""
-    channels, lost = {}, {}
+    channels = {}
+    lost: dict[tuple[str, str], str] = {}
     for role, names in layout.channels.items():
         for part, job, measured in recordings:
             if part.roles[role].any():

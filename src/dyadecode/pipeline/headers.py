@@ -66,7 +66,7 @@ def list_recordings(table: pd.DataFrame) -> list[Recording]:
         bads = given.get("bads", ())
         # BIDS sidecars give a list, and are read again with the file.
         bads = bads.replace(";", ",").split(",") if isinstance(bads, str) else ()
-        texts = {
+        texts: dict[str, Any] = {
             key: str(given[key]).removesuffix(".0") if key == "stream" else given[key]
             for key in ("dyad", "session", "person", "run", "channels", "stream", "sfreq", "unit")
             if key in given

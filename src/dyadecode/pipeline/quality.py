@@ -1,5 +1,6 @@
 """The account of each recording: what was measured, removed and kept."""
 
+import json
 import logging
 from pathlib import Path
 from typing import Any
@@ -101,7 +102,8 @@ def report_losses(extraction: Extraction) -> list[str]:
 
 def write_quality(quality: pd.DataFrame, folder: Path) -> Path:
     """Save the table whole as JSON, and without its spectra as CSV. Return the CSV's path."""
-    write_text(folder / "quality.json", quality.to_json(orient="records", force_ascii=False))
+    content = {"format_version": 1, "recordings": json.loads(quality.to_json(orient="records"))}
+    write_text(folder / "quality.json", json.dumps(content))
     flat = quality.drop(columns=_JSON_ONLY, errors="ignore").map(_as_cell)
     write_text(folder / "quality.csv", flat.to_csv(index=False, float_format="%.6g"))
     return folder / "quality.csv"

@@ -22,7 +22,7 @@ from dyadecode.study.study import Study, StudyLike, open_study
 
 logger = logging.getLogger(__name__)
 
-_ROLES_OF_BRAINS = {
+ROLES_OF_BRAINS = {
     "deceiver": ("deceiver",),
     "observer": ("observer",),
     "both": ("deceiver", "observer"),
@@ -89,9 +89,9 @@ def features(
 
 def features_for_export(study: Study, brain: str | None) -> FeatureTable:
     """Return the table for `brain`, as `features` describes it, and log its notes."""
-    if brain is not None and brain not in _ROLES_OF_BRAINS:
-        raise InputError(f"There is no brain {brain!r}. {suggest(brain, _ROLES_OF_BRAINS)}")
-    roles = _ROLES_OF_BRAINS[brain or "both"]
+    if brain is not None and brain not in ROLES_OF_BRAINS:
+        raise InputError(f"There is no brain {brain!r}. {suggest(brain, ROLES_OF_BRAINS)}")
+    roles = ROLES_OF_BRAINS[brain or "both"]
     try:
         table = load_features(study, roles=roles)
     except UnalignedError as error:

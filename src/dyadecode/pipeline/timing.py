@@ -125,7 +125,7 @@ def is_time(trials: pd.DataFrame, name: str) -> bool:
     onsets = trials["onset"].to_numpy(float)
     known = ~np.isnan(times + onsets)
     if not known.any():
-        return trials[name].isna().all() or trials["onset"].isna().all()
+        return bool(trials[name].isna().all() or trials["onset"].isna().all())
     times, onsets = times[known], onsets[known]
     is_near = np.median(np.abs(times - onsets)) < _LONGEST_TRIAL
     return bool(is_near and np.std(times - onsets) <= np.std(times))

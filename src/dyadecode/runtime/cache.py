@@ -11,7 +11,6 @@ import json
 import logging
 import re
 import time
-import zipfile
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -63,7 +62,7 @@ def load(folder: Path | None, name: str, key: object) -> Any:
     try:
         with _entry(folder, name, key).open("rb") as stream, np.load(stream) as parts:
             return json.loads(parts["tree"].tobytes(), object_hook=lambda d: _restore(d, parts))
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+    except Exception:  # a damaged archive can raise almost anything
         return None
 
 

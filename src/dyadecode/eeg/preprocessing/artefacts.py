@@ -93,9 +93,8 @@ def _find_eyes(
     skewness = np.einsum("csn,csn->c", squares, sources) / sources[0].size / variance**1.5
 
     def best_match(signals: NDArray[np.float64]) -> NDArray[np.float64]:
-        return _correlations(spectra[..., bins], _spectra(signals)[..., bins]).max(
-            axis=1, initial=0
-        )
+        correlations = _correlations(spectra[..., bins], _spectra(signals)[..., bins])
+        return np.asarray(correlations.max(axis=1, initial=0))
 
     leads = _eye_leads(positions)
     with_eog, with_forehead = best_match(eog), best_match(np.tensordot(leads, segments, axes=1))

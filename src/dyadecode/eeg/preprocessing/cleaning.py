@@ -143,7 +143,8 @@ def _clean(raw: Any, settings: PreprocessSettings) -> Record:
     good = np.array([name not in bad for name in names])
     positions = bad_channels.scalp_positions(raw.info, eeg)
     operator = np.eye(len(eeg))
-    rank, count, artefacts = None, None, []
+    rank = count = None
+    artefacts: list[Artefact] = []
     if settings.ica:
         outcome = _remove_artefacts(raw, eeg[good], positions[good], steps)
         if isinstance(outcome, str):

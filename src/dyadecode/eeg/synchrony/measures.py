@@ -21,13 +21,14 @@ from numpy.typing import NDArray
 
 from dyadecode.runtime.kernels import kernel
 
-MEASURES = (
-    "plv",
-    "coherence",
-    "imaginary_coherence",
-    "circular_correlation",
-    "envelope_correlation",
-)
+MEASURES = {
+    "plv": "phase locking",
+    "coherence": "coherence",
+    "imaginary_coherence": "imaginary coherence",
+    "circular_correlation": "circular correlation",
+    "envelope_correlation": "envelope correlation",
+}
+"""Each measure's name, and what a reader calls it."""
 
 _FLAT_POWER = 1e-18  # µV², summed over a trial
 _TINY = np.float32(1e-30)
@@ -47,8 +48,9 @@ def normalise(analytic: NDArray[np.complex64]) -> Forms:
     rows = np.ascontiguousarray(analytic, dtype=np.complex64).reshape(-1, analytic.shape[-1])
     phase, signal = np.zeros_like(rows), np.zeros_like(rows)
     sine, envelope = np.zeros((2, *rows.shape), dtype=np.float32)
-    _fill_forms(*(part.view(np.float32) for part in (rows, phase, signal)), sine, envelope)
-    return Forms(*(form.reshape(analytic.shape) for form in (phase, signal, sine, envelope)))
+    real = np.float32
+    _fill_forms(rows.view(real), phase.view(real), signal.view(real), sine, envelope)
+    return Forms._make(form.reshape(analytic.shape) for form in (phase, signal, sine, envelope))
 
 
 def compare(a: Forms, b: Forms, multiply: Callable[[Any, Any], Any]) -> NDArray[np.float32]:
