@@ -51,7 +51,8 @@ class Cap:
     def rhythm(self, rng: np.random.Generator, n_times: int, peak: float, width: float) -> Signal:
         """Return noise of unit variance in a bell of `width` Hz around `peak` Hz."""
         frequencies = self._frequencies(n_times)
-        return _coloured(rng, np.exp(-0.5 * ((frequencies - peak) / width) ** 2), 1, n_times)[0]
+        bell = np.exp(-0.5 * ((frequencies - peak) / width) ** 2)
+        return _coloured(rng, bell, 1, n_times).ravel()
 
     def pink(self, rng: np.random.Generator, count: int, n_times: int, exponent: float) -> Signal:
         """Return `count` signals of unit variance whose power falls as 1/f to the `exponent`."""
