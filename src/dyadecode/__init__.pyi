@@ -14,11 +14,11 @@ from .datasets.simulation import simulate as simulate
 from .eeg.features import window_features as window_features
 from .eeg.preprocessing import preprocess as preprocess
 from .evaluate.result import Result as Result
-from .pipeline.check import check as check
 from .pipeline.init import init as init
 from .pipeline.table import features as features
 from .runtime.errors import DesignError as DesignError
 from .runtime.errors import InputError as InputError
+from .workflow.check import check as check
 from .workflow.freeze import freeze as freeze
 from .workflow.run import run as run
 from .workflow.run import write_report as write_report

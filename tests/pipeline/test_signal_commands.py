@@ -7,9 +7,7 @@ import pandas as pd
 import pytest
 from support.recordings import CAP, UNCLEANED, irregular, make_raw, noise, save, write_study
 
-from dyadecode import features, preprocess
-from dyadecode.pipeline.inspection import inspect_recordings
-from dyadecode.pipeline.sources import load_sources
+from dyadecode import check, features, preprocess
 from dyadecode.pipeline.table import load_features
 from dyadecode.pipeline.waveforms import mean_waveforms
 from dyadecode.study.study import open_study
@@ -135,8 +133,8 @@ def test_inspection_lists_every_files_problem_without_cleaning(study):
         "dyad": [*["d1"] * 5, *files],
         "deceiver": [*["=A"] * 5, *files],
     }
-    opened = open_study(write_study(study, rows, trials))
-    errors, warnings = inspect_recordings(opened, load_sources(opened))
+    found = check(write_study(study, rows, trials))
+    errors, warnings = found.errors, found.warnings
     for expected in ("typical amplitude", "does not exist", "trial 5: the onset lies outside"):
         assert any(expected in error for error in errors)
     assert any("trial 4: the epoch runs past an end" in warning for warning in warnings)

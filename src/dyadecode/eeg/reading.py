@@ -32,6 +32,12 @@ def peek_channels(path: Path) -> list[str]:
         return list(_open(Recording(path, stream=stream)).raw.ch_names)
 
 
+def peek_streams(path: Path) -> list[str]:
+    """Return the EEG streams of an XDF file. Other formats have none."""
+    with _reading(Recording(path)):
+        return xdf.eeg_streams(path) if path.suffix.lower() in (".xdf", ".xdfz") else []
+
+
 def read_header(recording: Recording, settings: RecordingKeys, root: Path = Path()) -> Header:
     """Read a recording's channels and markers, and enough samples to check its unit."""
     with _reading(recording):

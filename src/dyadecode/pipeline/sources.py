@@ -11,7 +11,7 @@ from dyadecode.study import exclusions
 from dyadecode.study.columns import RECORDING_COLUMNS
 from dyadecode.study.feature_io import read_feature_table
 from dyadecode.study.feature_table import FeatureTable
-from dyadecode.study.logs import read_logs
+from dyadecode.study.logs import Logs, read_logs
 from dyadecode.study.order import order_notes
 from dyadecode.study.problems import Problems
 from dyadecode.study.recordings import (
@@ -21,6 +21,7 @@ from dyadecode.study.recordings import (
     with_clocks,
     with_observers,
 )
+from dyadecode.study.salvage import salvage_trials
 from dyadecode.study.sources import Sources
 from dyadecode.study.study import Study
 from dyadecode.study.tables import read_table
@@ -38,16 +39,23 @@ def load_sources(study: Study) -> Sources:
     return sources
 
 
-def survey_sources(study: Study, problems: Problems) -> Sources | None:
-    """Return as much as is sound, and add the rest to `problems`. None without recordings."""
-    listed = trials = None
+def survey_sources(study: Study, problems: Problems, *, salvage: bool = False) -> Sources | None:
+    """Return as much as is sound, and add the rest to `problems`. None without recordings.
+
+    With `salvage`, a faulty table of trials gives the rows that can still be checked.
+    """
+    listed = logs = trials = None
+    labels = {} if study.manifest.dataset else study.manifest.labels  # an adapter spells its own
     with problems.collect():
         listed = _read_recordings(study)
-    hashes: dict[str, str] = {}
     with problems.collect():
-        trials, hashes = _read_trials(study, listed)
+        if logs := _read_trials(study, listed):
+            trials = prepare_trials(logs.table, _name(study, "trials"), labels=labels)
     if listed is None:
         return None
+    if salvage and logs and trials is None:
+        trials = salvage_trials(logs.table, labels)
+    hashes = {study.relative(path): file_hash(path) for path in (logs.files if logs else ())}
     recordings, rules = listed.recordings, study.manifest.exclude
     if trials is not None:
         trials = with_observers(trials, recordings)
@@ -114,22 +122,14 @@ def _read_recordings(study: Study) -> Sources:
     return replace(listed, recordings=recordings)
 
 
-def _read_trials(
-    study: Study, listed: Sources | None
-) -> tuple[pd.DataFrame | None, dict[str, str]]:
-    """Return the validated trials, and the hashes of the tables that were read for them."""
+def _read_trials(study: Study, listed: Sources | None) -> Logs | None:
     if listed and listed.trials is not None:
-        # A published dataset's adapter has spelt the labels already.
-        labels = None if study.manifest.dataset else study.manifest.labels
-        return prepare_trials(listed.trials, _name(study, "trials"), labels=labels), {}
+        return Logs(listed.trials, [])
     logs = read_logs(study, listed.recordings if listed else None)
     load_trials = getattr(adapter_for(study), "load_trials", None)
     if not logs and listed and load_trials and not study.manifest.markers.define_trials:
         logs = load_trials(study, listed.recordings)
-    if logs is None:
-        return None, {}
-    trials = prepare_trials(logs.table, _name(study, "trials"), labels=study.manifest.labels)
-    return trials, {study.relative(path): file_hash(path) for path in logs.files}
+    return logs
 
 
 def _name(study: Study, table: str) -> str:

@@ -119,6 +119,12 @@ class _Dumper(yaml.SafeDumper):
     pass
 
 
+def _represent_list(dumper: _Dumper, items: list[Any]) -> Any:
+    on_one_line = not any(isinstance(item, dict) for item in items)
+    return dumper.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=on_one_line)
+
+
+_Dumper.add_representer(list, _represent_list)
 _Dumper.add_multi_representer(Path, lambda dumper, path: dumper.represent_str(str(path)))
 
 

@@ -54,7 +54,7 @@ def natural_ranks(values: pd.Series) -> NDArray[np.intp]:
     """Rank a column of ids in natural order."""
     codes, names = pd.factorize(values.fillna(""))
     rank = {name: position for position, name in enumerate(sorted(names, key=natural_key))}
-    return np.array([rank[name] for name in names], dtype=np.intp)[np.asarray(codes)]
+    return np.asarray(np.take([rank[name] for name in names], codes), dtype=np.intp)
 
 
 def session_ranks(table: pd.DataFrame) -> NDArray[np.intp]:
@@ -62,7 +62,7 @@ def session_ranks(table: pd.DataFrame) -> NDArray[np.intp]:
     codes, pairs = pd.factorize(pd.MultiIndex.from_frame(table[["dyad", "session"]]))
     order = session_order(pairs)
     rank = {pair: n for n, pair in enumerate((d, s) for d in order for s in order[d])}
-    return np.array([rank[pair] for pair in pairs], dtype=np.intp)[np.asarray(codes)]
+    return np.asarray(np.take([rank[pair] for pair in pairs], codes), dtype=np.intp)
 
 
 def session_order(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:

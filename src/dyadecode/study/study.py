@@ -11,6 +11,7 @@ from dyadecode.runtime.errors import InputError
 from dyadecode.study.feature_table import FeatureTable
 from dyadecode.study.manifest import MANIFEST_NAME, Manifest
 from dyadecode.study.manifest_io import read_manifest
+from dyadecode.study.problems import Problems
 from dyadecode.study.tables import TABLE_SUFFIXES, resolve_path
 
 
@@ -83,7 +84,14 @@ def open_study(source: StudyLike, **overrides: Any) -> Study:
     return replace(study, manifest=Manifest.parse(given | overrides))
 
 
-def _open(source: StudyLike) -> Study:
+def salvage_study(source: StudyLike, problems: Problems) -> Study | None:
+    """Open a study without the manifest's faulty keys, which are added to `problems`."""
+    with problems.collect():
+        return _open(source, problems)
+    return None
+
+
+def _open(source: StudyLike, problems: Problems | None = None) -> Study:
     if isinstance(source, Study):
         return source
     if isinstance(source, pd.DataFrame | FeatureTable):
@@ -107,7 +115,7 @@ def _open(source: StudyLike) -> Study:
         )
     path = path.parent.resolve() / path.name
     if path.suffix.lower() in {".yaml", ".yml"}:
-        return _open_manifest(path)
+        return _open_manifest(path, problems)
     if path.suffix.lower() in TABLE_SUFFIXES:
         return Study(path.stem, Manifest(), path.parent, path, table=path)
     raise InputError(
@@ -117,7 +125,14 @@ def _open(source: StudyLike) -> Study:
     )
 
 
-def _open_manifest(path: Path) -> Study:
-    manifest = Manifest.parse(read_manifest(path), path.name)
+def _open_manifest(path: Path, problems: Problems | None) -> Study:
+    content = read_manifest(path)
+    if problems is not None:
+        listed, content = content, {}
+        for key, value in listed.items():
+            with problems.collect():
+                Manifest.parse({key: value}, path.name)
+                content[key] = value
+    manifest = Manifest.parse(content, path.name)
     table = manifest.table and resolve_path(manifest.table, path.parent)
     return Study(manifest.name or path.parent.name, manifest, path.parent, path, table)

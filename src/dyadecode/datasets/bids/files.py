@@ -23,7 +23,8 @@ def find_runs(root: Path, task: str | None = None) -> pd.DataFrame:
     for ending in _ENDINGS:
         for folder in ("sub-*/eeg", "sub-*/ses-*/eeg"):
             for path in root.glob(f"{folder}/sub-*_eeg{ending}"):
-                stems.setdefault(path.with_suffix(""), path)
+                signal = path.with_suffix(".*") if ending == ".json" else path
+                stems.setdefault(path.with_suffix(""), signal)
     files = sorted(stems.values(), key=lambda path: natural_key(str(path)))
     runs = pd.DataFrame(list(map(entities, files)), columns=_ENTITIES).fillna("").assign(file=files)
     if task is None or runs.empty:

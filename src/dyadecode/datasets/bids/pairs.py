@@ -34,7 +34,7 @@ def propose_pairs(runs: pd.DataFrame, participants: pd.DataFrame) -> dict[str, A
     if pattern := _subject_pattern(subjects):
         return {"pairs": "subject", "subject": pattern}
     twins = {name.replace("1", "2") for name in participants if "1" in name}
-    describes_two = runs["file"].iloc[0].suffix == ".json" and twins & set(participants)
+    describes_two = not runs["file"].iloc[0].exists() and twins & set(participants)
     return {"pairs": "channels" if describes_two else "none"}
 
 
@@ -59,7 +59,7 @@ def with_pairs(runs: pd.DataFrame, participants: pd.DataFrame, bids: Bids) -> pd
 
 
 def _heads(file: Path) -> dict[str, str]:
-    return find_heads(file) if file.suffix != ".json" and file.exists() else {}
+    return find_heads(file) if file.parent.name == "eeg" and file.exists() else {}
 
 
 def _forms_pairs(subjects: pd.Series, dyads: pd.Series, name: str) -> bool:
@@ -104,9 +104,11 @@ def _split_subjects(subjects: pd.Series, pattern: str) -> pd.DataFrame:
 def _by_channels(runs: pd.DataFrame, bids: Bids) -> pd.DataFrame:
     heads = bids.channels or _heads(runs["file"].iloc[0])
     if len(heads) < 2:
+        first = runs["file"].iloc[0]
+        cause = "shows no two like caps" if first.exists() else "is absent"
         raise InputError(
-            "bids.channels: give each person's pattern of channel names, as in "
-            "channels: {A: '1-*', B: '2-*'}."
+            f"bids.channels: each subject is a pair in one file, but {first.name} {cause}. Give "
+            "each person's pattern of channel names, as in channels: {A: '1-*', B: '2-*'}."
         )
     table = runs.drop(columns="member").merge(
         pd.DataFrame(heads.items(), columns=["member", "channels"]), how="cross"
