@@ -47,19 +47,13 @@ class Logistic(Learner):
             return self._on_tall(lambda: [(slice(None), train)], len(train), test)
         scores, test, values = solver.principal_scores(train, test)
         penalties = self._penalties(values.sum() / len(train))
-        preconditioners = [solver.spectral_preconditioner(values, None, each) for each in penalties]
+        preconditioners = [solver.diagonal_preconditioner(values, each) for each in penalties]
         return _predictor(lambda: [(slice(None), scores)], test, penalties, preconditioners)
 
     def _on_tall(self, blocks: solver.Blocks, n_rows: int, test: Matrix) -> Predict:
         gram = solver.gram_matrix(blocks)
         penalties = self._penalties(gram.trace() / n_rows)
-        if self.penalties is None:
-            preconditioners = [solver.cholesky_preconditioner(gram, penalties[0])]
-        else:
-            spectrum = solver.spectrum(gram)
-            preconditioners = [
-                solver.spectral_preconditioner(*spectrum, each) for each in penalties
-            ]
+        preconditioners = solver.cholesky_preconditioners(gram, penalties)
         return _predictor(blocks, test, penalties, preconditioners)
 
     def _penalties(self, squared_length: float) -> Sequence[float]:

@@ -6,7 +6,7 @@ per row, so the matrix may arrive in blocks.
 """
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -28,6 +28,8 @@ _MOST_STEPS = 2000
 _TOLERANCE = 2e-2
 _TIGHTEST_TOLERANCE = 1e-4
 _NEGLIGIBLE_EIGENVALUE = 1e-7
+_LEAST_PENALTY = 2e-7  # of the trace of XᵀX; below it, a float32 factorisation can fail
+_NEGLIGIBLE_LOSS = 1e-7  # a warm start can lie so close that only rounding is left to gain
 
 
 def gram_matrix(blocks: Blocks) -> Matrix:
@@ -48,18 +50,25 @@ def cholesky_preconditioner(gram: Matrix, penalty: float) -> Precondition:
     return lambda gradient: linalg.lapack.spotrs(factor, gradient, lower=lower)[0]
 
 
+def cholesky_preconditioners(gram: Matrix, penalties: Sequence[float]) -> list[Precondition]:
+    """Factorise the bound for each penalty. Those that rounding would swamp share one factor."""
+    raised = [max(each, _LEAST_PENALTY * float(gram.trace())) for each in penalties]
+    *others, last = set(raised)
+    factors = {each: cholesky_preconditioner(gram.copy(), each) for each in others}
+    factors[last] = cholesky_preconditioner(gram, last)
+    return [factors[each] for each in raised]
+
+
 def spectrum(gram: Matrix) -> tuple[Matrix, Matrix]:
     """Return the eigenvalues of a Gram matrix, none below zero, and its eigenvectors."""
     values, vectors = linalg.eigh(gram.T, driver="evd", overwrite_a=True, check_finite=False)
     return np.maximum(values, 0), vectors
 
 
-def spectral_preconditioner(values: Matrix, vectors: Matrix | None, penalty: float) -> Precondition:
-    """Invert the bound for any penalty from one `spectrum`; without vectors it is diagonal."""
+def diagonal_preconditioner(values: Matrix, penalty: float) -> Precondition:
+    """Invert the bound where XᵀX is the diagonal `values`."""
     inverse = (1 / (values / 4 + np.float32(penalty)))[:, None]
-    if vectors is None:
-        return lambda gradient: inverse * gradient
-    return lambda gradient: vectors @ (inverse * (vectors.T @ gradient))
+    return lambda gradient: inverse * gradient
 
 
 def principal_scores(train: Matrix, test: Matrix) -> tuple[Matrix, Matrix, Matrix]:
@@ -217,7 +226,8 @@ class _Search:
         """Tell where the last step was small both in the weights and in the loss."""
         step, (decrease, largest) = self._last[0][:-1], self._decrease
         short = _dot(step, step) <= tolerance**2 * _dot(point[:-1], point[:-1])
-        return (short & (decrease <= tolerance**2 * largest)) | (decrease < 1e-12)
+        flat = decrease <= tolerance**2 * largest + _NEGLIGIBLE_LOSS
+        return (short & flat) | (decrease < 1e-12)
 
     def keep(self, columns: np.typing.NDArray[np.intp]) -> None:
         for arrays in (*self._memories, self._last, self._decrease):
