@@ -93,7 +93,7 @@ class Analysis:
         """Add what was left out and what ran, and mark the result against any frozen plan."""
         manifest = self.study.manifest.model_dump(mode="json")
         quality = self.table.quality
-        ran = {"n_dyads": len(result.units), "manifest": manifest}
+        ran = {"n_dyads": self.table.data.trials["dyad"].nunique(), "manifest": manifest}
         result = replace(
             result,
             excluded=[*self.table.excluded, *self.selection.excluded, *result.excluded],
