@@ -7,58 +7,69 @@ prediction is read at the effect that those studies measured on average.
 """
 
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 import dyadecode
-from dyadecode.analyses.power.curve import Curve, interval
+from dyadecode.analyses.power.curve import Curve
 from dyadecode.analyses.power.studies import Imagined
+from dyadecode.datasets.feature_simulation import Scenario, simulate_features
 
-DESIGNS = {
-    "h1": [(6, 160), (12, 484), (32, 60)],
-    "h2": [(6, 160), (12, 484), (32, 60)],
-    "h3": [(8, 160), (12, 484)],
-}
+SIZES = [(8, 160), (12, 484), (32, 60)]
+PILOT = Scenario(dyads=8, trials=120, features=30, windows=4, factors=10)
+PILOT_NOISE = np.sqrt(2)  # its factors double each column's variance
+TRACES = {"h1": "universal", "h2": "person", "h3": "dyad"}
 FRESH_SEEDS = 10**6
 
 
-def compare(hypothesis, simulated, dyads, trials, n_studies):
+def without_a_study(hypothesis, n_studies):
+    """Check sizes that `power` did not simulate, and reaches by extrapolation."""
+    result = dyadecode.power(hypothesis=hypothesis, dyads=12, trials=484)
+    print(result.conclusion, np.round(result.parts["smallest_effect"].ci, 3), flush=True)
+    simulated = result.tables["simulations"]
+    for dyads, trials in SIZES:
+        # A typical strength of the nearest simulated size leaves both outcomes common.
+        nearest = simulated["dyads"][(simulated["dyads"] - dyads).abs().idxmin()]
+        typical = simulated[simulated["dyads"] == nearest].median(numeric_only=True)
+        strength = typical["strength"] * np.sqrt(typical["trials"] / trials)
+        source = Imagined(hypothesis, dyads, trials)
+        fresh = (source.draw(strength, FRESH_SEEDS + seed) for seed in range(n_studies))
+        yield {"study": False, **compare(hypothesis, simulated, fresh, dyads, trials)}
+
+
+def with_a_study(hypothesis, n_studies):
+    """Predict from one pilot without an effect, and check on new people with one."""
+    result = dyadecode.power(simulate_features(PILOT), hypothesis=hypothesis)
+    simulated = result.tables["simulations"]
+    planted = replace(PILOT, **{TRACES[hypothesis]: PILOT_NOISE * simulated["strength"].median()})
+    fresh = (simulate_features(planted, FRESH_SEEDS + seed) for seed in range(n_studies))
+    yield {"study": True, **compare(hypothesis, simulated, fresh, PILOT.dyads, PILOT.trials)}
+
+
+def compare(hypothesis, simulated, fresh, dyads, trials):
     """Return one design's predicted power and observed rejection rate."""
-    # A typical strength of the nearest simulated size, which leaves both outcomes common.
-    nearest = simulated["dyads"][(simulated["dyads"] - dyads).abs().idxmin()]
-    typical = simulated[simulated["dyads"] == nearest].median(numeric_only=True)
-    strength = typical["strength"] * np.sqrt(typical["trials"] / trials)
-    test, source = getattr(dyadecode, hypothesis), Imagined(hypothesis, dyads, trials)
+    test = getattr(dyadecode, hypothesis)
     options = {} if hypothesis == "h1" else {"permutations": 0}
-    results = [
-        test(source.draw(strength, FRESH_SEEDS + seed), seed=seed, **options)
-        for seed in range(n_studies)
-    ]
+    results = [test(study, seed=seed, **options) for seed, study in enumerate(fresh)]
     value = np.mean([result.value for result in results])
     rate = np.mean([result.p <= 0.05 for result in results])
     predicted = Curve.fit(simulated).power(value - 0.5 * (hypothesis == "h1"), dyads, trials)[:, 0]
-    error = np.sqrt(predicted[0] * (1 - predicted[0]) / n_studies + predicted[1:].var())
+    error = np.sqrt(predicted[0] * (1 - predicted[0]) / len(results) + predicted[1:].var())
     return {
-        "test": hypothesis,
         "dyads": dyads,
         "trials": trials,
         "effect": value,
         "predicted": predicted[0],
-        **dict(zip(("low", "high"), interval(predicted), strict=True)),
         "observed": rate,
         "z": (rate - predicted[0]) / error,
     }
 
 
 def main(n_studies=80):
-    for hypothesis, designs in DESIGNS.items():
-        result = dyadecode.power(hypothesis=hypothesis, dyads=12, trials=484)
-        rows = [
-            compare(hypothesis, result.tables["simulations"], *design, n_studies)
-            for design in designs
-        ]
-        print(result.conclusion, result.parts["smallest_effect"].ci)
+    for hypothesis in TRACES:
+        rows = [*without_a_study(hypothesis, n_studies), *with_a_study(hypothesis, n_studies)]
         print(pd.DataFrame(rows).round(3).to_string(index=False), flush=True)
 
 

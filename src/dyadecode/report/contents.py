@@ -1,6 +1,6 @@
 """What a report is made from."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -52,8 +52,12 @@ class Contents:
             for _, part in walk(result):
                 for entry in part.excluded:
                     found.setdefault((entry["what"], entry["reason"]), {})[name] = None
-        rows = [(*entry, ", ".join(names)) for entry, names in found.items()]
+        rows = [(*entry, self.name_analyses(names)) for entry, names in found.items()]
         return pd.DataFrame(rows, columns=["what", "reason", "analyses"])
+
+    def name_analyses(self, names: Collection[str]) -> str:
+        """List some of the analyses, or say that it is all of them."""
+        return "all analyses" if len(names) == len(self.results) else ", ".join(names)
 
 
 def walk(result: Result, path: str | None = None) -> Iterator[tuple[str, Result]]:

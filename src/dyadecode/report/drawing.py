@@ -17,6 +17,7 @@ from dyadecode.runtime.files import atomic_path
 _MODULES = {
     "compare": "compare",
     "confound": "confound",
+    "h1": "h1",
     "importance": "importance",
     "power": "power",
     "reproduce": "reproduce",

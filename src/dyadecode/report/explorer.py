@@ -5,12 +5,14 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from dyadecode.evaluate.result import Result, Unit
 from dyadecode.report import wording
 from dyadecode.report.charts import Scale
 from dyadecode.report.contents import Contents
+from dyadecode.study.order import natural_ranks, session_ranks
 
 _MODELS = (
     ("h2", "stranger", "Stranger", "Trained on a stranger's first half, averaged over strangers."),
@@ -137,7 +139,7 @@ def _build(
         return None
     dyads = list(dict.fromkeys(unit["dyad"] for unit in units))
     scale = Scale.around([0.45, 0.55, *(unit["value"] for unit in units)])
-    rounds = [_by_dyad(view.result.tables.get("rounds")) for view in views]
+    rounds = [_by_dyad(_in_order(view.result.tables.get("rounds"))) for view in views]
     history, recordings = _by_dyad(curve), _by_dyad(quality)
     data = {
         "views": [
@@ -175,6 +177,15 @@ def _marks(result: Result, dyads: list[str], scale: Scale) -> list[dict[str, Any
             "trials": trials,
         }
         for value, trials in rows
+    ]
+
+
+def _in_order(rounds: pd.DataFrame | None) -> pd.DataFrame | None:
+    """Sort rounds by session and block. They arrive by deceiver."""
+    if rounds is None:
+        return None
+    return rounds.iloc[
+        np.lexsort((natural_ranks(rounds["block"].astype(str)), session_ranks(rounds)))
     ]
 
 

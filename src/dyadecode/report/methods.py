@@ -58,7 +58,13 @@ def describe_methods(contents: Contents) -> Methods:
     """Write the methods of a report. Steps that did not run are not mentioned."""
     first = next(iter(contents.results.values()))
     manifest = first.settings.get("manifest") or {}
-    parts = _signals(first, manifest, contents.quality), _tests(contents), _rest(contents)
+    tests = {"h1": _h1, "h2": _h2, "h3": _h3}
+    parts = [
+        _signals(first, manifest, contents.quality),
+        _decoding(contents),
+        *(tests[result.analysis](result) for result in contents.hypotheses()),
+        _rest(contents),
+    ]
     paragraphs = [text for sentences in parts if (text := " ".join(sentences))]
     cited = [work for key, work in REFERENCES.items() if any(key in text for text in paragraphs)]
     if citation := (manifest.get("dataset") or {}).get("citation"):
@@ -146,7 +152,7 @@ def _band(edges: Any) -> str | None:
     return None
 
 
-def _tests(contents: Contents) -> Iterator[str]:
+def _decoding(contents: Contents) -> Iterator[str]:
     results = contents.hypotheses()
     if not results:
         return
@@ -160,8 +166,6 @@ def _tests(contents: Contents) -> Iterator[str]:
         "the same deceiver and block (or session or person, where blocks held one label), "
         "averaged over dyads. Features were centred within those strata."
     )
-    for result in results:
-        yield from {"h1": _h1, "h2": _h2, "h3": _h3}[result.analysis](result)
 
 
 def _model(settings: dict[str, Any]) -> str:

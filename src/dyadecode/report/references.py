@@ -6,7 +6,8 @@ REFERENCES = {
     "Processing 66(15), 4040–4049. doi:10.1109/TSP.2018.2844203",
     "Gramfort et al., 2013": "Gramfort A, et al. (2013). MEG and EEG data analysis with "
     "MNE-Python. Frontiers in Neuroscience 7, 267. doi:10.3389/fnins.2013.00267",
-    "Gu & Dao, 2023": "Gu A, Dao T (2023). Mamba. arXiv:2312.00752",
+    "Gu & Dao, 2023": "Gu A, Dao T (2023). Mamba: linear-time sequence modeling with selective "
+    "state spaces. arXiv:2312.00752",
     "Haufe et al., 2014": "Haufe S, et al. (2014). On the interpretation of weight vectors of "
     "linear models in multivariate neuroimaging. NeuroImage 87, 96–110. "
     "doi:10.1016/j.neuroimage.2013.10.067",

@@ -16,21 +16,7 @@ _QUESTIONS = {
     "h2": "Does each person have their own way of lying?",
     "h3": "Does each pair share a trace of lying of its own?",
 }
-_NULLS = {
-    "h1/swap": ("H1: labels swapped", "Lie and truth are exchanged in whole dyads."),
-    "h1/hand": ("H1: labels handed on", "Each dyad gets another dyad's sequence of labels."),
-    "h1/hand_by_trial": ("H1: labels handed on by trial", "The same, aligned by trial."),
-    "h1/shuffle": ("H1: labels shuffled", "Labels are shuffled within person and question."),
-    "h2": ("H2: own over stranger", "The signs of the dyads' gains are flipped."),
-    "h3": ("H3: partner over stranger", "The signs of the dyads' gains are flipped."),
-    "h3/history": ("H3: growth with history", "The signs of the dyads' slopes are flipped."),
-}
-_BASELINES = {
-    "pooled": ("Pooled score", "The brain, on shuffled folds of all trials. Open to confounds."),
-    "identity": ("Identity alone", "No brain data: only who is deceiving."),
-    "trial_order": ("Trial order alone", "No brain data: only when the trial took place."),
-    "question": ("Question alone", "No brain data: only what was asked."),
-}
+_PATH_KEYS = (".root", ".recordings", ".trials", ".table", ".mask")
 
 
 def facts(contents: Contents) -> list[str]:
@@ -51,8 +37,11 @@ def answers(contents: Contents) -> list[dict[str, Any]]:
         result = contents.results.get(name)
         sentences = [contents.skipped.get(name)]
         if result is not None:
-            history = result.parts.get("history")
-            sentences = [result.conclusion, history.conclusion if history else None]
+            # A plan's family holds the three main tests alone.
+            status = "Exploratory: " if result.plan else ""
+            further = [result.parts.get(part) for part in ("history", "same_partner")]
+            sentences = [result.conclusion]
+            sentences += [status + part.conclusion for part in further if part and part.conclusion]
         cards.append(
             {
                 "name": name,
@@ -100,12 +89,12 @@ def nulls(contents: Contents) -> list[dict[str, Any]]:
     }
     return [
         {
-            "title": title,
+            "title": f"{path[:2].upper()} · {title}",
             "description": description,
             "result": found[path],
             "tone": HYPOTHESES.index(path[:2]),
         }
-        for path, (title, description) in _NULLS.items()
+        for path, (title, description) in wording.NULLS.items()
         if path in found
     ]
 
@@ -118,7 +107,7 @@ def baselines(contents: Contents) -> list[dict[str, Any]]:
     rows = [("H1's score", "The brain, within one person's block of trials.", h1.value)]
     for name, value in h1.baselines.items():
         if value is not None:
-            rows.append((*_BASELINES.get(name, (wording.caption(name), "")), value))
+            rows.append((*wording.baseline(name), value))
     return [dict(zip(("title", "description", "value"), row, strict=True)) for row in rows]
 
 
@@ -159,14 +148,8 @@ def settings_table(contents: Contents) -> pd.DataFrame:
             # Paths say nothing of the method, and may name people in a file that gets shared.
             if value not in (None, [], {}) and not key.endswith(_PATH_KEYS):
                 users.setdefault((key, json.dumps(value, ensure_ascii=False)), []).append(name)
-    rows = [
-        (*setting, "all" if len(names) == len(contents.results) else ", ".join(names))
-        for setting, names in users.items()
-    ]
+    rows = [(*setting, contents.name_analyses(names)) for setting, names in users.items()]
     return pd.DataFrame(rows, columns=["Setting", "Value", "Analyses"])
-
-
-_PATH_KEYS = (".root", ".recordings", ".trials", ".table", ".mask")
 
 
 def as_text(table: pd.DataFrame) -> pd.DataFrame:

@@ -22,11 +22,31 @@ TITLES = {
     "power": "Power",
     "reproduce": "Reproduction",
 }
+NULLS = {
+    "h1/swap": ("Labels swapped", "Lie and truth are exchanged in whole dyads."),
+    "h1/hand": ("Labels handed on", "Each dyad gets another dyad's sequence of labels."),
+    "h1/hand_by_trial": ("Labels handed on by trial", "The same, aligned by trial."),
+    "h1/shuffle": ("Labels shuffled", "Labels are shuffled within person and question."),
+    "h2": ("Own over stranger", "The signs of the dyads' gains are flipped."),
+    "h3": ("Partner over stranger", "The signs of the dyads' gains are flipped."),
+    "h3/history": ("Growth with history", "The signs of the dyads' slopes are flipped."),
+}
+_BASELINES = {
+    "pooled": ("Pooled score", "The brain, on shuffled folds of all trials. Open to confounds."),
+    "identity": ("Identity alone", "No brain data: only who is deceiving."),
+    "trial_order": ("Trial order alone", "No brain data: only when the trial took place."),
+    "question": ("Question alone", "No brain data: only what was asked."),
+}
 
 
 def title(analysis: str) -> str:
     """Name an analysis for a reader."""
     return TITLES.get(analysis, analysis)
+
+
+def baseline(name: str) -> tuple[str, str]:
+    """Name a baseline, and say what it knows."""
+    return _BASELINES.get(name, (caption(name), ""))
 
 
 def number(value: float | None, *, signed: bool = False) -> str:

@@ -68,7 +68,11 @@ def run(study: StudyLike, *, skip: Iterable[str] = (), **options: Any) -> Run:
         for name in (name for name in ANALYSES if name not in skipped):
             try:
                 results[name] = getattr(dyadecode, name)(opened, **options)
-            except DesignError as refusal:
+            except InputError as refusal:
+                # Once one analysis has run, the study is sound: a partner's file or an option
+                # that only this one stumbles on should not cost the whole report.
+                if not results and not isinstance(refusal, DesignError):
+                    raise
                 skipped[name] = str(refusal)
                 continue
             results[name].save(result_path(opened, name))

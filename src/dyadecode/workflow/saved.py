@@ -1,5 +1,6 @@
 """The results that lie in a study's derivatives folder, and the record of its last run."""
 
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -76,7 +77,7 @@ def load_contents(study: Study) -> Contents:
         results,
         {name: reason for name, reason in skipped.items() if name not in results},
         plan,
-        _disagreements(results),
+        _outdated(results, study),
         truth.description if (truth := read_truth(study.root)) else None,
     )
 
@@ -94,24 +95,37 @@ def _against_current_plan(result: Result, plan: Plan | None) -> Result:
     return replace(result, plan=standing(plan, ["It was computed before this plan was frozen."]))
 
 
-def _disagreements(results: dict[str, Result]) -> list[str]:
-    """Warn where results that were saved at different times do not describe the same study."""
-    warnings = []
+def _outdated(results: dict[str, Result], study: Study) -> list[str]:
+    """Warn of results that no longer describe the study, or not the same one as the others."""
     # Power describes a design, and may have been estimated from a pilot.
-    compared = [(name, result) for name, result in results.items() if name != "power"]
-    (first, reference), *others = compared or results.items()
-    changed = [
-        name
-        for name, result in others
-        if any(
-            reference.input_hashes.get(key, digest) != digest
-            for key, digest in result.input_hashes.items()
-        )
-        or result.settings.get("manifest") != reference.settings.get("manifest")
-    ]
-    if changed:
+    compared = {name: result for name, result in results.items() if name != "power"}
+    warnings = []
+    if stale := [name for name, result in compared.items() if not _describes(result, study)]:
         warnings.append(
-            f"The data or the manifest changed between the runs of {first} and of "
-            f"{wording.listed(changed)}. Repeat dyadecode run before you compare them."
+            f"The study's manifest or tables are not those used by {wording.listed(stale)}. "
+            "Repeat dyadecode run."
+        )
+    hashes = [entry for result in compared.values() for entry in result.input_hashes.items()]
+    versions = Counter(name for name, _ in set(hashes))
+    if changed := sorted(name for name, count in versions.items() if count > 1):
+        warnings.append(
+            f"These results used different versions of {wording.listed(changed)}. "
+            "Repeat dyadecode run before you compare them."
         )
     return warnings
+
+
+def _describes(result: Result, study: Study) -> bool:
+    """Compare the manifest and the tables. Recordings may be large, or archived elsewhere."""
+    manifest = study.manifest.model_dump(mode="json")
+    if result.settings.get("manifest", manifest) != manifest:
+        return False
+    # Tables in one folder share their derivatives, so a table must match whatever its name.
+    if isinstance(study.table, Path) and study.table.is_file():
+        return file_hash(study.table) in result.input_hashes.values()
+    return all(
+        file_hash(path) == digest
+        for name, digest in result.input_hashes.items()
+        if name in (manifest["recordings"], manifest["trials"])
+        and (path := study.path(name)).is_file()
+    )

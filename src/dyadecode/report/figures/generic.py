@@ -1,5 +1,7 @@
 """The figure of a test: its null distribution beside each dyad's value."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -18,13 +20,17 @@ def figures(result: Result) -> dict[str, Figure]:
         panels.append(draw_null)
     if result.units:
         panels.append(draw_units)
-    rows = min(len(result.units or result.parts), _MOST_NAMED_ROWS)
-    figure = style.new_figure(8.5, max(3.4, 1.3 + 0.15 * rows))
+    figure = style.new_figure(8.5, height_for(len(result.units or result.parts)))
     panels = panels or [draw_parts]
     for panel, axes in zip(panels, figure.subplots(1, len(panels), squeeze=False)[0], strict=True):
         panel(axes, result)
     figure.suptitle(wording.title(result.analysis), x=0.01, ha="left")
     return {"test": figure}
+
+
+def height_for(rows: int) -> float:
+    """Return the inches that a panel of this many named rows needs."""
+    return max(3.4, 1.3 + 0.15 * min(rows, _MOST_NAMED_ROWS))
 
 
 def draw_null(axes: Axes, result: Result) -> None:
@@ -45,7 +51,7 @@ def draw_null(axes: Axes, result: Result) -> None:
 
 def draw_units(axes: Axes, result: Result) -> None:
     """Draw each dyad's value, over the mean and its interval."""
-    _draw_rows(axes, [(unit["dyad"], unit["value"]) for unit in result.units])
+    draw_rows(axes, [(unit["dyad"], unit["value"]) for unit in result.units])
     if result.ci is not None and None not in result.ci:
         axes.axvspan(*result.ci, color=style.ORANGE, alpha=0.12, linewidth=0)
     if result.value is not None:
@@ -61,17 +67,20 @@ def draw_units(axes: Axes, result: Result) -> None:
 def draw_parts(axes: Axes, result: Result) -> None:
     """Draw the value and interval of each part, or of the result itself."""
     parts = result.parts or {result.analysis: result}
-    _draw_rows(axes, [(name, part.value) for name, part in parts.items()])
+    draw_rows(axes, [(name, part.value) for name, part in parts.items()])
     for row, part in enumerate(parts.values()):
         if part.ci is not None and None not in part.ci:
             axes.hlines(row, *part.ci, color=style.BLUE)
     axes.set_xlabel(", ".join(dict.fromkeys(map(wording.statistic, parts.values()))))
 
 
-def _draw_rows(axes: Axes, rows: list[tuple[str, float | None]]) -> None:
+def draw_rows(
+    axes: Axes, rows: Sequence[tuple[str, float | None]], color: str = style.BLUE
+) -> None:
+    """Draw one dot for each named value, from the top down."""
     values = np.array([value for _, value in rows], dtype=float)
-    axes.plot(values, range(len(rows)), "o", color=style.BLUE, markersize=5, zorder=3)
-    named = range(0, len(rows), -(-len(rows) // _MOST_NAMED_ROWS))
+    axes.plot(values, range(len(rows)), "o", color=color, markersize=5, zorder=3)
+    named = range(0, len(rows), 1 + len(rows) // (_MOST_NAMED_ROWS + 1))
     axes.set_yticks(named, [style.shorten(rows[row][0]) for row in named], fontsize=8)
     axes.set_ylim(len(rows) - 0.3, -0.7)
     axes.tick_params(axis="y", length=0)

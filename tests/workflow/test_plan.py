@@ -1,0 +1,157 @@
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.reports import FURTHER, outputs, page_text, saved, write_table
+
+import dyadecode
+from dyadecode.study.plan import mark
+from dyadecode.study.study import open_study
+
+
+@pytest.fixture
+def study(tmp_path):
+    return write_table(tmp_path, trials=80, dyad=2.0)
+
+
+def with_manifest(study, keys=""):
+    (study.parent / "data_manifest.yaml").write_text(f"table: {study.name}\n{keys}")
+    return study.parent
+
+
+def test_a_planned_test_is_confirmatory_and_corrected(study):
+    before = dyadecode.h2(study, permutations=0, seed=4)
+    plan = dyadecode.freeze(study, permutations=0, seed=4)
+    after = dyadecode.h2(study)
+    assert before.plan is None
+    assert (after.plan["status"], after.plan["hash"]) == ("confirmatory", plan.hash)
+    assert (after.value, after.p_uncorrected) == (before.value, before.p)
+    assert after.p == pytest.approx(3 * before.p)
+
+
+def test_the_conclusion_follows_the_corrected_p(study):
+    dyadecode.freeze(study, permutations=0)
+    opened = open_study(study)
+
+    @given(st.floats(1e-4, 1))
+    def check(p):
+        result = dyadecode.Result(analysis="h2", p=p, conclusion="Found.")
+        marked = mark(result, opened)
+        assert marked.p == min(1, 3 * p)
+        assert ("not supported" in marked.conclusion) == (p <= 0.05 < 3 * p)
+        assert mark(replace(result, analysis="synchrony"), opened).p == p
+
+    check()
+
+
+@pytest.mark.parametrize(
+    ("options", "difference"),
+    [
+        ({"seed": 1}, "seed is 1; the plan says 0."),
+        ({"where": {"session": 1}}, 'where.session is ["1"]; the plan says not set.'),
+        ({"adjust": "trial"}, 'adjust is ["trial"]; the plan says not set.'),
+    ],
+)
+def test_another_option_makes_a_result_exploratory(study, options, difference):
+    dyadecode.freeze(study, permutations=0)
+    result = dyadecode.h1(study, **options)
+    assert (result.plan["status"], result.plan["differences"]) == ("exploratory", [difference])
+
+
+def test_an_unplanned_hypothesis_is_exploratory_and_uncorrected(study):
+    dyadecode.freeze(study, hypotheses=["h1", "h3"], permutations=0)
+    result = dyadecode.h2(study)
+    assert result.plan["differences"] == ["The plan does not name h2."]
+    assert result.p_uncorrected is None
+
+
+def test_a_changed_label_is_noticed(study):
+    dyadecode.freeze(study, permutations=0)
+    study.write_text(study.read_text().replace("truth", "lie", 1))
+    assert dyadecode.h1(study).plan["differences"] == [
+        "game.csv changed after the plan was frozen."
+    ]
+
+
+def test_a_later_exclusion_is_noticed(study):
+    dyadecode.freeze(with_manifest(study), permutations=0)
+    folder = with_manifest(study, "exclude: [{dyad: d01, reason: inconvenient}]")
+    differences = " ".join(dyadecode.h1(folder).plan["differences"])
+    assert "The study has 6 dyads; the plan says 7." in differences
+    assert "inconvenient" in differences
+
+
+def test_a_plan_frozen_before_recording_holds_at_its_sample_size_alone(study):
+    table = pd.read_csv(study)
+    study.unlink()
+    dyadecode.freeze(folder := with_manifest(study), dyads=7, permutations=0)
+    table[table["dyad"] != "d07"].to_csv(study, index=False)
+    assert dyadecode.h1(folder).plan["status"] == "exploratory"
+    table.to_csv(study, index=False)
+    assert dyadecode.h1(folder).plan["status"] == "confirmatory"
+
+
+def test_a_dyad_that_the_test_itself_leaves_out_is_no_departure(study):
+    table = pd.read_csv(study)
+    table[(table["dyad"] != "d01") | (table["session"] == 1)].to_csv(study, index=False)
+    dyadecode.freeze(study, permutations=0)
+    result = dyadecode.h3(study)
+    assert (len(result.units), result.plan["status"]) == (6, "confirmatory")
+
+
+def test_earlier_results_and_plans_are_on_the_record(study, cli):
+    cli("h1", study, "--permutations", 0)
+    frozen = cli("freeze", study, "--permutations", 0)
+    assert "Results already existed when the plan was frozen: h1." in frozen.stdout
+    assert "add --replace" in cli("freeze", study).stderr
+    first = saved(study, "plan")["hash"]
+    cli("freeze", study, "--replace", "--hypotheses", "h2")
+    assert saved(study, "plan")["replaces"] == [first]
+    assert saved(study, f"plan-{first[:12]}")["hypotheses"] == ["h1", "h2", "h3"]
+    cli("h2", study)
+    cli("report", study)
+    for words in "computed before this plan", "replaces 1 earlier one", "was followed for H2,":
+        assert words in page_text(study)
+
+
+def test_run_follows_the_plan(study):
+    dyadecode.freeze(study, hypotheses=["h2", "h3"], permutations=0, seed=9)
+    run = dyadecode.run(study, skip=FURTHER)
+    standing = {name: result.plan["status"] for name, result in run.results.items()}
+    assert standing == {"h1": "exploratory", "h2": "confirmatory", "h3": "confirmatory"}
+    assert "(seed 9)" in page_text(study)
+    assert "Bonferroni correction for 2 planned tests" in page_text(study)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [('"dyads": 7', '"dyads": 6', "changed after it was frozen"), ("{", "[", "cannot be read")],
+)
+def test_an_edited_plan_is_refused(study, cli, old, new, message):
+    dyadecode.freeze(study)
+    path = outputs(study) / "plan.json"
+    path.write_text(path.read_text().replace(old, new))
+    assert message in cli("h1", study).stderr
+
+
+def test_a_plan_that_cannot_succeed_says_so(study, caplog):
+    dyadecode.freeze(study, dyads=6, permutations=20)
+    assert "H1 needs 7 dyads" in caplog.text
+    assert "With 20 permutations, H1 cannot reach" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"hypotheses": ["h4"]}, "no hypothesis 'h4'"),
+        ({"hypotheses": []}, "at least one hypothesis"),
+        ({"dyads": 0}, "at least 1"),
+        ({"adjust": "pupil"}, "pupil"),
+    ],
+)
+def test_a_wrong_plan_is_not_written(study, options, message):
+    with pytest.raises(dyadecode.InputError, match=message):
+        dyadecode.freeze(study, **options)
+    assert not (outputs(study) / "plan.json").exists()
