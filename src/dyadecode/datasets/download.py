@@ -105,6 +105,8 @@ def unpack(archive: Path, folder: Path) -> None:
             (unpacked := Path(scratch, "content")).mkdir()
             for member in track(members, total=len(members), description=archive.name):
                 content.extract(member, unpacked)
+            if folder.is_dir():  # an empty one, which Windows does not rename over
+                folder.rmdir()
             unpacked.rename(folder)
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise InputError(
@@ -151,7 +153,11 @@ def _destination(root: Path, name: str) -> Path:
 
 def _is_there(root: Path, file: WantedFile) -> bool:
     """Downloads and folders get their names only when complete, so a name is proof enough."""
-    return _destination(root, file.name).exists() or (root / file.name).exists()
+    return _is_unpacked(_destination(root, file.name)) or (root / file.name).is_file()
+
+
+def _is_unpacked(folder: Path) -> bool:
+    return folder.is_dir() and any(folder.iterdir())
 
 
 def _look_up(source: str, wanted: Sequence[WantedFile]) -> dict[str, _ListedFile]:
@@ -202,7 +208,7 @@ def _listing(source: str) -> list[_ListedFile]:
 def _obtain(root: Path, file: WantedFile, entry: _ListedFile | None, dry_run: bool) -> Fetched:
     path, destination = root / file.name, _destination(root, file.name)
     size = entry.size if entry else path.stat().st_size if path.exists() else None
-    if destination.is_dir() or dry_run:
+    if _is_unpacked(destination) or dry_run:
         return Fetched(file.name, destination, size, "missing" if entry else "present")
     if entry:
         _download(entry, root)
