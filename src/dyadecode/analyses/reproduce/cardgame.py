@@ -1,5 +1,6 @@
 """The card-game study, refitted by its published protocol."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
@@ -27,9 +28,15 @@ from dyadecode.runtime.errors import DesignError, InputError, require_extra, sug
 from dyadecode.study.signal_settings import PUBLISHED
 from dyadecode.study.study import Study, open_study
 
+logger = logging.getLogger(__name__)
+
 EXPERIMENTS = range(1, 8)
 
 _FAMILIES = {"logistic": PRIMARY} | {name.replace("_", "-"): name for name in GRIDS}
+_SLOW_FAMILIES = (
+    "On the whole archive, the other model families of experiments 1 and 2 can take hours. "
+    "--model logistic leaves them out, and an interrupted run resumes."
+)
 _PROTOCOL_NOTE = (
     "The published protocol pools instructed and spontaneous trials, and its pooled test cannot "
     "tell decoding lies from recognising people. The default tests use the same features, on the "
@@ -57,6 +64,8 @@ def reproduce_cardgame(
     roles = _roles(experiments)
     with open_analysis(open_study(study, adjust=[]), options | all_trials, roles=roles) as analysis:
         game = Game.arrange(analysis.table.data, logged_trials(study))
+        if families != [PRIMARY] and min(experiments) <= 2:
+            logger.warning(_SLOW_FAMILIES)
         found = _Findings(excluded=excluded)
         _run_all(Experiments(game), experiments, families, analysis, found)
         # The workers and any cluster are inherited from this block.
