@@ -14,6 +14,8 @@ from .datasets.simulation import simulate as simulate
 from .eeg.features import window_features as window_features
 from .eeg.preprocessing import preprocess as preprocess
 from .evaluate.result import Result as Result
+from .fmri.outputs import write_maps as write_maps
+from .models.tpls.estimator import TPLSClassifier as TPLSClassifier
 from .pipeline.init import init as init
 from .pipeline.table import features as features
 from .runtime.errors import DesignError as DesignError

@@ -183,15 +183,19 @@ def nulls_for(
     if split == "question":
         nulls, notes = {"shuffle": Shuffle(permutations, seed)}, [_QUESTION_SPLIT]
     else:
-        people_recur = overlap(data).sum() > len(dyad_names(data))
         hands = _hands(data, permutations, seed)
-        nulls = {"swap": Swap(permutations, seed, "deceiver" if people_recur else "dyad"), **hands}
+        nulls = {"swap": Swap(permutations, seed, swap_unit(data)), **hands}
         notes = [
             _SAME_SCHEDULE.format(hand.align)
             for hand in hands.values()
             if _same_schedule(data, hand)
         ][:1]
     return (nulls if permutations else {}), notes
+
+
+def swap_unit(data: Data) -> str:
+    """Name the column whose groups swap their labels as one: people, if any is in two dyads."""
+    return "deceiver" if overlap(data).sum() > len(dyad_names(data)) else "dyad"
 
 
 def smallest_p_note(n_nulls: int, permutations: int, n_dyads: int) -> list[str]:

@@ -13,14 +13,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from dyadecode.models.logistic import STRENGTH, Logistic
 
 
-class _ScaledLinear(ClassifierMixin, BaseEstimator, ABC):
-    """A binary linear model penalised by `strength` times the mean squared length of a row."""
+class BinaryLinear(ClassifierMixin, BaseEstimator):
+    """A classifier of two classes, whose `fit` learns ``coef_`` and ``intercept_``."""
 
-    def __init__(self, strength: float = STRENGTH) -> None:
-        self.strength = strength
-
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn ``coef_`` and ``intercept_``. Features are centred but not scaled."""
+    def _binary(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """Validate the training data, and return them with labels of 0 and 1."""
         X, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)
         if type_of_target(y) != "binary":
@@ -28,14 +25,7 @@ class _ScaledLinear(ClassifierMixin, BaseEstimator, ABC):
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("y holds only one class, and two are needed.")
-        mean = X.mean(axis=0)
-        self.penalty_ = self.strength * (float(X.var(axis=0).sum()) or 1.0)
-        weights, intercept = self._solve(X - mean, labels)
-        self.coef_, self.intercept_ = weights[None], np.array([intercept - mean @ weights])
-        return self
-
-    @abstractmethod
-    def _solve(self, X: Any, labels: Any) -> tuple[Any, float]: ...
+        return X, labels
 
     def decision_function(self, X: Any) -> Any:
         """Return scores; higher ones favour ``classes_[1]``."""
@@ -53,15 +43,36 @@ class _ScaledLinear(ClassifierMixin, BaseEstimator, ABC):
         return tags
 
 
+class _ScaledLinear(BinaryLinear, ABC):
+    """A binary linear model penalised by `strength` times the mean squared length of a row."""
+
+    def __init__(self, strength: float = STRENGTH) -> None:
+        self.strength = strength
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn ``coef_`` and ``intercept_``. Features are centred but not scaled."""
+        X, labels = self._binary(X, y)
+        mean = X.mean(axis=0)
+        self.penalty_ = self.strength * (float(X.var(axis=0).sum()) or 1.0)
+        weights, intercept = self._solve(X - mean, labels)
+        self.coef_, self.intercept_ = weights[None], np.array([intercept - mean @ weights])
+        return self
+
+    @abstractmethod
+    def _solve(self, X: Any, labels: Any) -> tuple[Any, float]: ...
+
+
 class ScaledLogistic(_ScaledLinear):
     """L2 logistic regression whose penalty follows the training matrix."""
 
     def _solve(self, X: Any, labels: Any) -> tuple[Any, float]:
-        # The score of the origin is the intercept, and each axis adds its weight to that.
-        probes = np.eye(X.shape[1] + 1, X.shape[1], dtype=np.float32)
+        # The weights lie in the span of the rows. The score of the origin is the intercept, and
+        # each axis of that span adds its weight to it.
+        axes = np.linalg.svd(X, full_matrices=False)[2]
+        probes = np.vstack([axes, np.zeros(X.shape[1])], dtype=np.float32)
         predict = Logistic(strength=self.strength).on_matrices(X.astype(np.float32), probes)
         scores = predict(labels.astype(np.int8)[:, None])[:, 0, 0].astype(np.float64)
-        return scores[:-1] - scores[-1], scores[-1]
+        return (scores[:-1] - scores[-1]) @ axes, scores[-1]
 
     def predict_proba(self, X: Any) -> Any:
         """Return each class's probability."""

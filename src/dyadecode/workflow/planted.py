@@ -10,6 +10,7 @@ _SIGNATURES = {
     "universal": "Everyone was given the same trace of lying.",
     "person": "Each person was given a trace of lying of their own.",
     "dyad": "Each pair was given its own trace of lying: both partners have it, and no stranger.",
+    "confounded": "Lies and selfish choices were given one signal, and lying none of its own.",
     "history": "Each pair was given its own trace of lying, which grows as they play.",
 }
 

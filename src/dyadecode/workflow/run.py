@@ -12,6 +12,7 @@ from dyadecode.evaluate.result import FORMAT_VERSION, Result
 from dyadecode.runtime.errors import DesignError, InputError, suggest
 from dyadecode.runtime.parallel import execution
 from dyadecode.study.study import StudyLike, open_study
+from dyadecode.workflow.maps import save_maps
 from dyadecode.workflow.saved import (
     ANALYSES,
     load_contents,
@@ -76,6 +77,8 @@ def run(study: StudyLike, *, skip: Iterable[str] = (), **options: Any) -> Run:
                 skipped[name] = str(refusal)
                 continue
             results[name].save(result_path(opened, name))
+            if name == "searchlight":
+                save_maps(results[name], opened)
             logger.info("Finished %s.", name)
         if not results:
             reasons = "\n".join(f"{name}: {reason}" for name, reason in skipped.items())

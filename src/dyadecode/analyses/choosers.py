@@ -1,0 +1,115 @@
+"""The people whose choices can be compared between a deception task and its control."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from dyadecode.analyses.context import Analysis
+from dyadecode.evaluate.data import Data
+from dyadecode.evaluate.result import Exclusion
+from dyadecode.models.corrections.choices import CONTROL
+from dyadecode.models.linear import LinearModel, LogisticMaps
+from dyadecode.models.tpls.grid import TPLSGrid
+from dyadecode.runtime.errors import DesignError, InputError
+
+TASKS = ("deception", "control")
+ONE_SIDED = 0.1
+"""Lee et al. (2024) exclude anyone who made either choice less often than this, in either task."""
+
+FEWEST_DYADS = 3
+
+_PLAYER = ["dyad", "deceiver"]
+_MODELS = {"tpls": TPLSGrid, "logistic": LogisticMaps}
+
+
+def task_of(trials: pd.DataFrame) -> pd.Series:
+    """Return each trial's task in lower case. Without the column, all are of the deception task."""
+    return trials.get("task", pd.Series(TASKS[0], trials.index)).str.casefold()
+
+
+def has_control(trials: pd.DataFrame) -> bool:
+    """Tell whether any trial is of the control task."""
+    return bool((task_of(trials) == "control").any())
+
+
+def require_control(trials: pd.DataFrame) -> None:
+    """Refuse trials without a control task."""
+    if not has_control(trials):
+        raise DesignError(
+            "Telling lies from a confound needs a control task: a task column that is deception "
+            "or control, and trials of both."
+        )
+
+
+def selfish_rates(trials: pd.DataFrame) -> pd.DataFrame:
+    """Return the share of label 1, with a row for each dyad and deceiver and a column per task."""
+    rates = trials.assign(task=task_of(trials)).groupby([*_PLAYER, "task"], sort=False)["label"]
+    return rates.mean().unstack(sort=False).reindex(columns=list(TASKS))
+
+
+def two_sided_choosers(data: Data, one_sided: float = ONE_SIDED) -> tuple[Data, list[Exclusion]]:
+    """Keep those who made both choices in both tasks, and raise control labels by `CONTROL`.
+
+    The rule treats both labels and both tasks alike, so it is the same under every null.
+    """
+    trials, task = data.trials, task_of(data.trials)
+    known = task.isin(TASKS)
+    excluded = [
+        Exclusion(what=f"{count} trials of the task {name!r}", reason="not deception or control")
+        for name, count in task[~known].fillna("").value_counts().items()
+    ]
+    rates = selfish_rates(trials[known])
+    faults = {player: next(_faults(own, one_sided), None) for player, own in rates.iterrows()}
+    for (dyad, person), fault in faults.items():
+        if fault:
+            what = person if person == dyad else f"dyad {dyad}, deceiver {person}"
+            excluded.append(Exclusion(what=what, reason=fault))
+    sound = [player for player, fault in faults.items() if not fault]
+    kept = known & pd.MultiIndex.from_frame(trials[_PLAYER]).isin(sound)
+    labels = data.labels + CONTROL * (task == "control").to_numpy(np.int8, na_value=0)
+    return data.assign(label=labels, task=task).select(rows=kept), excluded
+
+
+def check_one_sided(one_sided: float) -> None:
+    """Refuse a threshold that is not a share below one half."""
+    if not 0 <= one_sided < 0.5:
+        raise InputError(f"one_sided is a share from 0 to below 0.5, such as 0.1, not {one_sided}.")
+
+
+def usable_trials(data: Data, one_sided: float) -> tuple[Data, list[Exclusion]]:
+    """Return `two_sided_choosers`, or without a control task the deception trials of everyone."""
+    if has_control(data.trials):
+        data, excluded = two_sided_choosers(data, one_sided)
+    else:
+        data, excluded = data.select(rows=task_of(data.trials).isin(TASKS)), []
+    # Holding out a dyad must leave enough for inner folds.
+    if (n_dyads := data.trials["dyad"].nunique()) < FEWEST_DYADS:
+        reasons = "; ".join(dict.fromkeys(entry["reason"] for entry in excluded))
+        raise DesignError(
+            f"This analysis needs at least {FEWEST_DYADS} dyads, or people recorded alone, but "
+            f"{n_dyads} can be used." + (f" Left out: {reasons}." if reasons else "")
+        )
+    return data, excluded
+
+
+def linear_model(analysis: Analysis) -> LinearModel:
+    """Return the chosen model in the form that shows its weights."""
+    name = analysis.settings["model"]
+    if name not in _MODELS:
+        raise DesignError(
+            f"This analysis works on a model's weights, so it takes --model {' or '.join(_MODELS)},"
+            f" not {name}."
+        )
+    model: LinearModel = _MODELS[name](analysis.preparation())
+    return model
+
+
+def _faults(rates: pd.Series, one_sided: float) -> Iterator[str]:
+    for task, rate in rates.items():
+        rarer = round(min(rate, 1 - rate), 9)
+        if np.isnan(rate):
+            yield f"no trials of the {task} task"
+        elif rarer == 0 or rarer < one_sided:
+            share = f"over {1 - one_sided:.0%}" if one_sided else "all"
+            yield f"the same choice in {share} of the {task} task's trials"

@@ -1,0 +1,117 @@
+"""Held-out AUROC maps, and their TFCE test with refitted permutations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from dyadecode.evaluate.core import evaluate
+from dyadecode.evaluate.data import ABSENT, Data, Labels, Matrix, Rows, Split, Values
+from dyadecode.evaluate.design import Preparation
+from dyadecode.evaluate.relabel import Given
+from dyadecode.evaluate.scores import Auroc
+from dyadecode.evaluate.splits import dyad_names
+from dyadecode.fmri.grid import Grid
+from dyadecode.fmri.tfce import tfce
+from dyadecode.models.corrections.choices import (
+    ALTRUISTIC,
+    CONTROL,
+    LIE,
+    SELFISH,
+    TRUTH,
+    Exchange,
+    binary,
+    testing_only,
+)
+from dyadecode.models.searchlight import Searchlight
+from dyadecode.runtime.parallel import map_tasks
+
+_CHOICES = {"deception": (LIE, TRUTH), "control": (SELFISH, ALTRUISTIC)}
+_LARGEST_T = 50.0  # reached only where nearly everyone has the same AUROC
+_CELLS_IN_A_TASK = 2**24
+_MOST_LABELLINGS_IN_A_TASK = 50
+_SECONDS_TO_ENHANCE_A_VOXEL = 4e-7
+
+
+@dataclass(frozen=True)
+class _Job:
+    data: Data
+    splits: Sequence[Split]
+    learner: Searchlight
+    grid: Grid
+
+
+def centred(data: Data) -> Data:
+    """Centre the voxels within strata. No stratum spans two dyads, so once serves every fold."""
+    everything = Split(np.arange(len(data.labels)), {})
+    return Data(data.trials, Preparation(scale=False).fit(data, everything).train(), data.columns)
+
+
+def aurocs(data: Data, splits: Sequence[Split], learner: Searchlight, tasks: list[str]) -> Matrix:
+    """Return every dyad's held-out AUROC: (tasks, methods, dyads, spheres)."""
+    found = evaluate(data, splits, learner, partial(_score, tasks), description="Searchlight")
+    values = found.stack(dyad_names(data))[:, 0].astype(np.float32)
+    return values.reshape(*values.shape[:2], -1, len(learner.spheres)).transpose(1, 2, 0, 3)
+
+
+def t_map(by_dyad: Matrix) -> Values:
+    """Return the t statistic of the AUROC above one half, over the first axis."""
+    gains = by_dyad - 0.5
+    error = gains.std(axis=0, ddof=1, dtype=float) / np.sqrt(len(gains))
+    t = gains.mean(axis=0, dtype=float) / np.maximum(error, 1e-9)
+    return np.asarray(np.clip(np.nan_to_num(t), -_LARGEST_T, _LARGEST_T))
+
+
+def enhance(t: Values, grid: Grid) -> Values:
+    """Return the TFCE of one value per column."""
+    return tfce(grid.volume(t))[grid.mask]
+
+
+def null_maxima(
+    data: Data,
+    splits: Sequence[Split],
+    learner: Searchlight,
+    grid: Grid,
+    swaps: Sequence[Exchange],
+) -> Values:
+    """Return each method's largest TFCE under each null: (nulls, labellings, methods).
+
+    All labellings' maps would not fit in memory, so each task takes a few through all the folds.
+    """
+    nulls, n_voxels = [swap(data) for swap in swaps], len(learner.spheres)
+    step = _CELLS_IN_A_TASK // (n_voxels * len(dyad_names(data)))
+    step = max(1, min(step, _MOST_LABELLINGS_IN_A_TASK))
+    tasks = [
+        null[:, start : start + step] for null in nulls for start in range(0, null.shape[1], step)
+    ]
+    total = sum(null.shape[1] for null in nulls)
+    seconds = sum(learner.seconds(data, split, total) for split in splits)
+    maxima = map_tasks(
+        _maxima,
+        _Job(data, splits, learner, grid),
+        tasks,
+        description="Searchlight permutations",
+        resume=True,
+        seconds=seconds + total * grid.mask.size * _SECONDS_TO_ENHANCE_A_VOXEL,
+        task_bytes=learner.task_bytes(data, splits[0]) + 40.0 * _CELLS_IN_A_TASK,
+    )
+    return np.concatenate(maxima).reshape(len(nulls), total // len(nulls), -1)
+
+
+def _maxima(job: _Job, labels: Labels) -> Values:
+    data, scorer = job.data.assign(label=labels[:, 0]), partial(_score, ["deception"])
+    splits = testing_only(job.splits, (labels < CONTROL).any(axis=1))
+    found = evaluate(data, splits, job.learner, scorer, Given(labels[:, 1:]))
+    maps = t_map(found.stack().astype(np.float32, copy=False)).reshape(-1, len(job.learner.spheres))
+    return np.array([enhance(t, job.grid).max() for t in maps]).reshape(labels.shape[1], -1)
+
+
+def _score(tasks: list[str], data: Data, rows: Rows, labels: Labels, scores: Matrix) -> Matrix:
+    """Return one dyad's AUROCs: (labellings, tasks, outputs)."""
+    values = []
+    for task in tasks:
+        choices = binary(labels, *_CHOICES[task])
+        own = (choices != ABSENT).any(axis=1)
+        values.append(Auroc()(data, rows[own], choices[own], scores if own.all() else scores[own]))
+    return np.stack(values, axis=1, dtype=np.float32)
