@@ -2,9 +2,10 @@
 
 import os
 import re
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,10 @@ from dyadecode.study.recording_settings import VOLTS_PER_UNIT, RecordingKeys, st
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 _PLAUSIBLE_VOLTS = (5e-8, 3e-3)  # the standard deviation of a typical second of a typical channel
 _NOT_A_MARKER = re.compile(r"(Comment/)?(BAD(_| |$)|EDGE|boundary|New Segment|Bad Interval)", re.I)
+
+_QUIET_LOCK = threading.Lock()
+_SILENCE = ExitStack()
+_n_quiet = 0
 
 
 def peek_channels(path: Path) -> list[str]:
@@ -113,10 +118,25 @@ def read_signal(
 
 @contextmanager
 def quiet() -> Iterator[None]:
-    """Keep MNE off standard output, which may be carrying a result."""
-    with mne.use_log_level("ERROR"), warnings.catch_warnings():
-        warnings.simplefilter("ignore", RuntimeWarning)
+    """Keep MNE off standard output, which may be carrying a result.
+
+    Its log level is global, so among threads the first to enter lowers it and the last restores it.
+    """
+    global _n_quiet
+    with _QUIET_LOCK:
+        if not _n_quiet:
+            _SILENCE.enter_context(mne.use_log_level("ERROR"))
+            _SILENCE.enter_context(
+                warnings.catch_warnings(action="ignore", category=RuntimeWarning)
+            )
+        _n_quiet += 1
+    try:
         yield
+    finally:
+        with _QUIET_LOCK:
+            _n_quiet -= 1
+            if not _n_quiet:
+                _SILENCE.close()
 
 
 @contextmanager

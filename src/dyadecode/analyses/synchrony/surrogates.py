@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dyadecode.eeg.synchrony import MEASURES, Pairs, channel_pairs, synchrony_chunks, usable_bands
+from dyadecode.eeg.synchrony.mains import remove_mains
 from dyadecode.evaluate.data import Data, Matrix, Rows, Values
 from dyadecode.pipeline.epochs import Pair
 from dyadecode.runtime.memory import require_memory
@@ -115,9 +116,11 @@ def _measure(shared: tuple[Pairs, Sequence[str]], task: _Task) -> tuple[Rows, Va
     values = np.full((len(trials), len(KINDS), len(wanted), len(MEASURES)), np.nan)
 
     def against(observer: Matrix, matches: Rows) -> Values:
+        remove_mains(observer, sfreq)
         return _beside_neighbours(deceiver, observer, sfreq, positions, bands, matches, groups)
 
     if bands:
+        remove_mains(deceiver, sfreq)
         values[:, :2, columns] = against(own.observer, np.arange(len(trials)))
     del own
     if bands and task.stranger is not None:

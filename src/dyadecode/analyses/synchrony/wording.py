@@ -1,26 +1,30 @@
 """The answers about synchrony in plain words."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from dyadecode.eeg.synchrony import MEASURES
 from dyadecode.evaluate.inference import ALPHA, MOST_UNITS_FLIPPED_EXHAUSTIVELY
 from dyadecode.evaluate.result import Result
 
 
-def on_lying(result: Result, cells: Iterable[Result], beyond: Result | None) -> str:
-    """Word the lie-minus-truth difference, and whether its cell also beat the surrogates."""
+def on_lying(result: Result, cells: Collection[Result], beyond: Result | None) -> str:
+    """Word the lie-minus-truth difference, and whether it beats the surrogates in any cell."""
     claim = "that synchrony differs between lies and truths"
     if (sentence := _without_finding(result, claim, 2, cells)) is not None:
         return sentence
     sentence = f"There is evidence {claim} ({_measured(result)})"
     if beyond is None:
         return f"{sentence}, which a change in one head alone could explain."
-    same = beyond.parts["{measure}_{band}".format(**result.settings)]
-    if same.p is not None and same.p <= ALPHA and (same.value or 0) * (result.value or 0) > 0:
-        return f"{sentence}, and by more than it does for surrogate partners (p = {same.p:.3g})."
+    for cell in cells:
+        same = beyond.parts[cell.analysis]
+        if max(cell.p or 1, same.p or 1) <= ALPHA and (cell.value or 0) * (same.value or 0) > 0:
+            return (
+                f"{sentence}, and by more than it does for surrogate partners "
+                f"(in {_named(cell)}, corrected p = {same.p:.3g})."
+            )
     return (
-        f"{sentence}, but not clearly by more than it does for surrogate partners "
-        f"(p = {same.p:.3g}), so one head alone or the stimuli may explain it."
+        f"{sentence}, but not clearly by more than it does for surrogate partners, so one head "
+        "alone or the stimuli may explain it."
     )
 
 
@@ -50,7 +54,10 @@ def _without_finding(result: Result, claim: str, sides: int, cells: Iterable[Res
     )
 
 
+def _named(cell: Result) -> str:
+    return f"{cell.settings['band']} {MEASURES[cell.settings['measure']]}"
+
+
 def _measured(result: Result) -> str:
-    cell = f"{result.settings['band']} {MEASURES[result.settings['measure']]}"
     corrected = "" if result.p is None else f", corrected p = {result.p:.3g}"
-    return f"strongest in {cell}: {result.value:+z.3f}{corrected}"
+    return f"strongest in {_named(result)}: {result.value:+z.3f}{corrected}"

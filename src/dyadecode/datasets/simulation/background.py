@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from dyadecode.eeg.preprocessing.bad_channels import standard_sites
+from dyadecode.eeg.reading import quiet
 from dyadecode.runtime.errors import InputError
 from dyadecode.runtime.files import atomic_path
 
@@ -103,10 +104,8 @@ def save_raw(path: Path, signal: Signal, cap: Cap, annotations: Any = None) -> N
     """Write a signal as a FIF file, whose name should end in ``_raw.fif``."""
     info = mne.create_info(list(cap.ch_names), cap.sfreq, "eeg")
     info["description"] = "Simulated by dyadecode"
-    raw = mne.io.RawArray(signal, info, verbose="error")
-    raw.set_annotations(annotations, verbose="error")
-    with atomic_path(path) as scratch:
-        raw.save(scratch, verbose="error")
+    with quiet(), atomic_path(path) as scratch:
+        mne.io.RawArray(signal, info).set_annotations(annotations).save(scratch)
 
 
 def _coloured(

@@ -41,17 +41,11 @@ def _filters(
     """Return the samples of padding, the transform's length and each band's gain."""
     import mne
 
-    kernels = [
-        mne.filter.create_filter(
-            None,
-            sfreq,
-            *BANDS[band],
-            l_trans_bandwidth=TRANSITION,
-            h_trans_bandwidth=TRANSITION,
-            verbose="error",
-        )
-        for band in bands
-    ]
+    from dyadecode.eeg.reading import quiet
+
+    widths = {"l_trans_bandwidth": TRANSITION, "h_trans_bandwidth": TRANSITION}
+    with quiet():
+        kernels = [mne.filter.create_filter(None, sfreq, *BANDS[band], **widths) for band in bands]
     reach = len(kernels[0]) // 2
     pad = min(reach, n_times - 1)
     n_fft = fft.next_fast_len(max(n_times + pad + reach, 2 * reach + 1), real=True)

@@ -55,7 +55,7 @@ def _grid(result: Result, title: str) -> Figure:
     row[0].set_ylabel("Difference")
     figure.suptitle(title, x=0.01, ha="left")
     figure.supxlabel(
-        "Grey: dyads. Bars: mean and 95% interval, orange where the corrected p is at most .05.",
+        "Grey: dyads. Bars: mean and 95% interval, orange where the corrected p (above) is at most .05.",
         fontsize=8,
         color=style.MUTED,
     )
@@ -74,7 +74,7 @@ def _draw_cell(axes: Axes, position: int, cell: Result) -> None:
         position, cell.value or 0, "D" if found else "o", color=colour, markersize=5, zorder=4
     )
     if found:
-        where, label = axes.get_xaxis_transform(), f"p = {wording.p_value(cell.p)}"
+        where, label = axes.get_xaxis_transform(), wording.p_value(cell.p)
         axes.text(
             position, 0.99, label, transform=where, ha="center", va="top", fontsize=6, c=colour
         )
