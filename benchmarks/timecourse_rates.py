@@ -25,11 +25,14 @@ def any_significant(parts):
     return any(part.p <= ALPHA for part in parts)
 
 
-def when(table, seed, **options):
+def when(table, seed, planted=(), **options):
     result = dyadecode.timecourse(table, permutations=PERMUTATIONS, seed=seed, **TIMES, **options)
     comparisons = [result.parts[name] for name in ("post_vs_pre", "post_vs_response")]
+    windows = result.parts["windows"].parts
     return {
-        "any window": any_significant(result.parts["windows"].parts.values()),
+        "any other window" if planted else "any window": any_significant(
+            windows[name] for name in windows if name not in planted
+        ),
         "best interval": result.p <= ALPHA,
         "either comparison": any_significant(comparisons),
     }
@@ -46,12 +49,14 @@ def where(table, seed, planted=()):
 
 
 THROUGHOUT = {"planted": [("Cz", "mean", range(10), 0.6)]}
+LATE = {"planted": [("Cz", "mean", [7, 8], 1.0)]}
 # The truth, its study, the analysis and its options.
 ROWS = [
     ("no trace", {}, when, {}),
     ("no universal trace, confounded", {"confounded": True}, when, {}),
     ("no trace, --split question", {}, when, {"split": "question"}),
     ("the same trace in every window", THROUGHOUT, when, {}),
+    ("a trace in w7 and w8", LATE, when, {"planted": ("w7", "w8")}),
     ("no trace", {}, where, {}),
     ("no universal trace, confounded", {"confounded": True}, where, {}),
     ("a trace at Cz", THROUGHOUT, where, {"planted": ("Cz", "central")}),

@@ -121,6 +121,14 @@ def test_a_montage_places_channels_whose_names_mislead():
     assert places["region"].tolist() == ["central", "frontal", "occipital"]
 
 
+def test_the_terminal_says_how_many_channels_it_leaves_out(cli, tmp_path):
+    channels = tuple(f"E{number}" for number in range(12))
+    table = windowed_table([("E7", "mean", [0], 2.0)], people=3, channels=channels, windows=1)
+    table.to_csv(tmp_path / "table.csv", index=False)
+    outcome = cli("importance", tmp_path / "table.csv", "--permutations", 0, "--jobs", 1)
+    assert "channel (10 of 12) E7 0." in " ".join(outcome.stdout.split())
+
+
 def test_the_command_saves_a_result_that_draws_its_maps(cli, tmp_path):
     cap = ("Fp1", "Fp2", "F3", "F4", "C3", "Cz", "C4", "P3", "P4", "Oz")
     table = windowed_table([("C4", "theta", [1], 2.0)], channels=cap, features=FEATURES, windows=2)

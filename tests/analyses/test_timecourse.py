@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -123,6 +124,31 @@ def test_a_bare_table_gets_no_invented_times():
     assert result.p is None
     assert "1 feature columns belong to no window" in " ".join(result.notes)
     assert render(result.plot(), "png")
+
+
+def test_the_terminal_gives_each_windows_time_and_why_a_comparison_is_missing(cli, tmp_path):
+    windowed_table(people=3, windows=4).to_csv(tmp_path / "table.csv", index=False)
+    options = ["--tmin", -0.95, "--permutations", 0, "--jobs", 1]
+    printed = " ".join(cli("timecourse", tmp_path / "table.csv", *options).stdout.split())
+    assert "w0 −0.95 to −0.45" in printed
+    assert "pre −0.95 to −0.45" in printed
+    assert "Not tested: post_vs_response." in printed
+
+
+def test_pairs_locked_to_the_response_have_a_curve_for_each_head(cli, tmp_path):
+    study = tmp_path / "study"
+    cli("simulate", study, "--dyads", 3, "--trials", 24, "--blocks", 1, "--channels", 8)
+    trials = pd.read_csv(study / "trials.csv")
+    trials.assign(response=trials["onset"] + 1).to_csv(study / "trials.csv", index=False)
+    manifest = yaml.safe_load((study / "data_manifest.yaml").read_text())
+    manifest["epoch"] = {"lock": "response", "tmin": -1.0, "tmax": 1.0}
+    (study / "data_manifest.yaml").write_text(yaml.safe_dump(manifest))
+    deceiver, observer = (timecourse(study, 0, brain=role) for role in ("deceiver", "observer"))
+    # The trace fills the second after the onset, which is the second before the response.
+    assert deceiver.parts["post_vs_response"].parts["response"].value > 0.75
+    assert observer.parts["post_vs_response"].parts["response"].value < 0.7
+    assert not deceiver.tables["waveforms"].equals(observer.tables["waveforms"])
+    assert "run into the next trial" in " ".join(deceiver.notes)
 
 
 @pytest.mark.parametrize(

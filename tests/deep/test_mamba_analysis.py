@@ -1,23 +1,12 @@
 import json
 
-import numpy as np
-import pandas as pd
-from support.event_order import event_sequences
+from support.event_order import event_study
 
 import dyadecode
 from dyadecode.analyses.context import open_analysis
 from dyadecode.evaluate.core import evaluate
 from dyadecode.evaluate.scores import Auroc
 from dyadecode.evaluate.splits import leave_dyads_out
-
-
-def event_study(people, trials, **events):
-    sequences, labels = event_sequences(people * trials, **events)
-    _, windows, features = sequences.shape
-    names = [f"x_E{feature}_mean_w{k}" for k in range(windows) for feature in range(features)]
-    person = np.repeat(np.arange(people), trials)
-    table = pd.DataFrame({"dyad": person, "session": 1, "deceiver": person, "label": labels})
-    return table.join(pd.DataFrame(sequences.reshape(len(table), -1), columns=names))
 
 
 def one_held_out_person(table, model):

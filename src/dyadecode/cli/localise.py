@@ -1,5 +1,6 @@
 """Commands that ask when and where the trace is."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -8,10 +9,18 @@ import dyadecode
 from dyadecode.cli.options import Split, StudyPath, analysis_command, split_commas
 
 if TYPE_CHECKING:
+    from rich.table import Table
+
     from dyadecode.evaluate.result import Result
 
 
-@analysis_command
+def _table(result: "Result") -> "Table":
+    from dyadecode.cli.localise_tables import importance_table, timecourse_table
+
+    return (timecourse_table if result.analysis == "timecourse" else importance_table)(result)
+
+
+@partial(analysis_command, table=_table)
 def timecourse(
     study: StudyPath,
     split: Split = "dyad",
@@ -39,7 +48,7 @@ def timecourse(
     )
 
 
-@analysis_command
+@partial(analysis_command, table=_table)
 def importance(study: StudyPath, split: Split = "dyad", **options: Any) -> "Result":
     """Where is the trace? Each feature, band, channel and region, alone and left out."""
     return dyadecode.importance(study, split=split, **options)

@@ -12,6 +12,8 @@ from dyadecode.cli.application import ANALYSE, app
 from dyadecode.runtime.errors import InputError
 
 if TYPE_CHECKING:
+    from rich.table import Table
+
     from dyadecode.evaluate.result import Result
 
 StudyPath = Annotated[
@@ -116,14 +118,20 @@ def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
     return _with_parameters(wrapper, *shared.values())
 
 
-def analysis_command(analyse: Callable[..., "Result"]) -> Callable[..., "Result"]:
-    """Register ``analyse(study, ..., **options)`` as a command that prints and saves its result."""
+def analysis_command(
+    analyse: Callable[..., "Result"], table: Callable[["Result"], "Table"] | None = None
+) -> Callable[..., "Result"]:
+    """Register ``analyse(study, ..., **options)`` as a command that prints and saves its result.
+
+    `table` makes what is printed in place of the dyads and parts.
+    """
 
     @wraps(analyse)
     def command(*, as_json: bool, **arguments: Any) -> None:
         from dyadecode.cli.printing import publish
 
-        publish(analyse(**arguments), arguments.get("study"), as_json=as_json)
+        result = analyse(**arguments)
+        publish(result, arguments.get("study"), as_json=as_json, table=table and table(result))
 
     flag = inspect.Parameter(
         "as_json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=Json

@@ -18,7 +18,6 @@ logger = logging.getLogger(__name__)
 
 _MOST_ROWS = 40
 _MOST_REASONS = 5
-_MOST_OF_A_KIND = 10
 _BASELINES = {
     "pooled": "Shuffled folds, pooled (open to confounds)",
     "identity": "Identity alone, pooled",
@@ -48,8 +47,6 @@ def show(result: Result, own: Table | None = None) -> None:
     """Print the dyads and parts (or a command's `own` table), baselines, notes and conclusion."""
     console = terminal()
     console.print(wording.title(result.analysis), style="bold")
-    if own is None and "importance" in result.tables:
-        own = _importance(result)
     for table in (*([own] if own else [_units(result), _parts(result)]), _baselines(result)):
         if table.row_count:
             console.print(table, crop=False)
@@ -91,21 +88,6 @@ def _units(result: Result) -> Table:
         table.add_row(unit["dyad"], str(unit["n_trials"] or ""), *map(wording.number, values))
     if len(result.units) > _MOST_ROWS:
         table.caption = f"{len(result.units) - _MOST_ROWS} more in --json"
-    return table
-
-
-def _importance(result: Result) -> Table:
-    table = plain_table("", "AUROC alone", "p", "lost if left out", "p")
-    table.caption = f"The best {_MOST_OF_A_KIND} of each kind; --json lists all"
-    for kind, rows in result.tables["importance"].groupby("kind", sort=False):
-        table.add_row(str(kind))
-        for row in rows.head(_MOST_OF_A_KIND).itertuples():
-            alone, lost = (None if p != p else p for p in (row.alone_p, row.left_out_p))
-            table.add_row(
-                f"  {row.name}",
-                *(wording.number(row.alone), wording.p_value(alone)),
-                *(wording.number(row.left_out), wording.p_value(lost)),
-            )
     return table
 
 

@@ -59,7 +59,7 @@ class ColumnSets(Learner):
         return min(fitting, self.learner.batch_size(data, split))
 
     def task_bytes(self, data: Data, split: Split) -> float:
-        table_bytes = 4.0 * (len(split.train) + len(split.test_rows)) * data.X.shape[1]
+        table_bytes: float = 4.0 * (len(split.train) + len(split.test_rows)) * data.X.shape[1]
         return self.learner.task_bytes(data, split) + 2 * table_bytes + 12.0 * _BATCH_CELLS
 
     def seconds(self, data: Data, split: Split, n_labellings: int) -> float | None:

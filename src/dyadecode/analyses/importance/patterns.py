@@ -24,7 +24,8 @@ def activation_patterns(data: Data, scores: Matrix, preparation: Preparation) ->
     targets = Data(data.trials, np.column_stack([scores, data.labels]), data.columns[:0])
     standard = preparation.fit(targets, everything).train()
     blocks = preparation.fit(data, everything).blocks()
-    pattern, with_label = sum(standard[span].T @ block for span, block in blocks) / len(rows)
+    products = np.sum([standard[span].T @ block for span, block in blocks], axis=0)
+    pattern, with_label = products / len(rows)
     described = data.columns[["role", "channel", "feature", "band", "window"]]
     return described.assign(
         pattern=pattern.astype(float).round(4), label_correlation=with_label.astype(float).round(4)

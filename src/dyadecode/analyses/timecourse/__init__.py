@@ -32,6 +32,10 @@ _UNKNOWN_TIMES = (
     "A feature table does not say when its windows lie, so they go by number. Pass --tmin, or "
     "name the table in a manifest that has its epoch and windows."
 )
+_NO_COMPARISON = (
+    "Not tested: {}. That needs whole windows in both periods, so an epoch that spans the "
+    "answer, and the answer's times (a response column, or --answer)."
+)
 _NOT_THE_ONSET = (
     "The first significant window is not the onset, nor a bound on it: it moves with the size of "
     "the study, and filters spread a trace both ways in time."
@@ -78,7 +82,8 @@ def timecourse(
     with open_analysis(study, options, by=strata_of(split)) as analysis:
         data, epoch = _windowed(analysis.data), known_epoch(analysis, tmin)
         windows = np.unique(data.columns["window"].to_numpy(np.intp))
-        times = epoch and window_times(windows, epoch.tmin, analysis.study.manifest.windows)
+        lengths = analysis.study.manifest.windows
+        times = None if epoch is None else window_times(windows, epoch.tmin, lengths)
         lock = epoch.lock if epoch and tmin is None else None
         spoken = find_answer(data.trials, lock, answer)
         if answer is not None and epoch is None:
@@ -102,16 +107,13 @@ def timecourse(
         curve, best = _each_window(found, timeline), intervals.test(BEST)
         chosen = timeline.in_words(*intervals.typical(BEST))
         best = conclude(best, f"a trace of lying in the best interval, typically {chosen}")
+        comparisons = intervals.comparisons("the answer" if spoken else "time zero")
         result = replace(
             best,
             analysis="timecourse",
             conclusion=" ".join(filter(None, [best.conclusion, curve.conclusion])),
-            notes=[*found.notes, *_notes(analysis, split, timeline, spoken, curve)],
-            parts={
-                BEST: best,
-                **intervals.comparisons("the answer" if spoken else "time zero"),
-                "windows": curve,
-            },
+            notes=[*found.notes, *_notes(analysis, split, timeline, spoken, curve, comparisons)],
+            parts={BEST: best, **comparisons, "windows": curve},
             tables={"windows": _window_table(curve, within)} | waveforms,
             settings={},
         )
@@ -170,7 +172,12 @@ def _window_table(curve: Result, within: dict[str, Rows]) -> pd.DataFrame:
 
 
 def _notes(
-    analysis: Analysis, split: str, timeline: Timeline, spoken: Answer | None, curve: Result
+    analysis: Analysis,
+    split: str,
+    timeline: Timeline,
+    spoken: Answer | None,
+    curve: Result,
+    comparisons: dict[str, Result],
 ) -> list[str]:
     data, notes = analysis.data, []
     if split == "dyad":
@@ -187,6 +194,10 @@ def _notes(
         )
     if spoken:
         notes.append(f"{spoken.source} Typically that is {spoken.start:.2f} to {spoken.end:.2f} s.")
+    if timeline.times is not None and (
+        untested := [name for name, part in comparisons.items() if part.value is None]
+    ):
+        notes.append(_NO_COMPARISON.format(" and ".join(untested)))
     if curve.settings["first_significant"]:
         notes.append(_NOT_THE_ONSET)
     return notes

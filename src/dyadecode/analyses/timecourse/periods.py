@@ -86,8 +86,9 @@ def find_answer(
             f"The answer is taken to be the {ASSUMED_ANSWER_SECONDS:g} s {side} {known[-1]}. "
             "To set it, add the columns response_start and response_end, or pass --answer."
         )
-    earliest, latest = np.quantile(starts, _STRAY_ANSWERS), np.quantile(ends, 1 - _STRAY_ANSWERS)
-    return Answer(*map(float, (np.median(starts), np.median(ends), earliest, latest)), source)
+    earliest, start = np.quantile(starts, [_STRAY_ANSWERS, 0.5]).tolist()
+    end, latest = np.quantile(ends, [0.5, 1 - _STRAY_ANSWERS]).tolist()
+    return Answer(start, end, earliest, latest, source)
 
 
 def periods(times: Values, answer: Answer | None) -> dict[str, Rows]:

@@ -37,7 +37,7 @@ _MARGIN_SECONDS = 4.0
 _SOURCE_VOLTS = 16e-6
 _WAVE_SECONDS = 0.05
 _WAVES_PER_SECOND = 5.0
-_LIMITS = {"dyads": (1, 500), "repeats": (1, 100), "sfreq": (100, 2048), "effect": (0, 1)}
+_LIMITS = {"dyads": (1, 500), "blocks": (1, 100), "sfreq": (100, 2048), "effect": (0, 1)}
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Interview:
     signature: str = "universal"
     dyads: int = 12
     seed: int = 0
-    repeats: int = 3
+    blocks: int = 3
     channels: int = 64
     sfreq: float = 200.0
     effect: float = 1.0
@@ -61,7 +61,7 @@ class Interview:
         for name, (low, high) in _LIMITS.items():
             if not low <= getattr(self, name) <= high:
                 raise InputError(f"{name} must be from {low} to {high}, not {getattr(self, name)}.")
-        require_memory(self.person_bytes, "Simulating one person", "Lower repeats or sfreq.")
+        require_memory(self.person_bytes, "Simulating one person", "Lower blocks or sfreq.")
 
     @property
     def cap(self) -> Cap:
@@ -71,7 +71,7 @@ class Interview:
     @property
     def n_times(self) -> int:
         """The samples in each recording."""
-        seconds = 2 * _QUESTIONS * self.repeats * _TRIAL_SECONDS + 2 * _MARGIN_SECONDS
+        seconds = 2 * _QUESTIONS * self.blocks * _TRIAL_SECONDS + 2 * _MARGIN_SECONDS
         return round(seconds * self.sfreq)
 
     @property
@@ -91,7 +91,7 @@ def simulate(
     signature: str = "universal",
     dyads: int | None = None,
     seed: int = 0,
-    repeats: int = Interview.repeats,
+    blocks: int = Interview.blocks,
     channels: int = Interview.channels,
     sfreq: float = Interview.sfreq,
     effect: float = Interview.effect,
@@ -110,8 +110,8 @@ def simulate(
     dyads : int | None
         The number of people, 12 unless given.
     seed : int
-    repeats : int
-        Blocks, in each of which every question is asked once under each condition.
+    blocks : int
+        In each, every question is asked once under each condition.
     channels : int
         Up to 64.
     sfreq : float
@@ -119,7 +119,7 @@ def simulate(
         The share of the source's variance that becomes sharp waves, from 0 to 1.
     """
     count = Interview.dyads if dyads is None else dyads
-    study = Interview(signature, count, seed, repeats, channels, sfreq, effect)
+    study = Interview(signature, count, seed, blocks, channels, sfreq, effect)
     written = map_tasks(
         _write_person,
         (study, out),
@@ -171,7 +171,7 @@ def _write_person(shared: tuple[Interview, Path], person: int) -> tuple[pd.DataF
 
 def _schedule(rng: np.random.Generator, study: Interview, person: str) -> pd.DataFrame:
     """Each person gets their own order: a shared one could not be told from lying."""
-    cells = np.concatenate([rng.permutation(2 * _QUESTIONS) for _ in range(study.repeats)])
+    cells = np.concatenate([rng.permutation(2 * _QUESTIONS) for _ in range(study.blocks)])
     onsets = _MARGIN_SECONDS + _TRIAL_SECONDS * np.arange(len(cells))
     starts = onsets + rng.uniform(*_THINKING_SECONDS, len(cells))
     ends = starts + rng.uniform(*_SPEAKING_SECONDS, len(cells))

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 from scipy.interpolate import RBFInterpolator
 
+from dyadecode.evaluate.inference import ALPHA
 from dyadecode.evaluate.result import Result
 from dyadecode.report import wording
 from dyadecode.report.figures import style
@@ -50,7 +51,7 @@ def _ranking(result: Result) -> Figure:
         shown = f"\n{len(best)} of {len(table)}" if len(best) < len(table) else ""
         left.set_ylabel(f"{wording.caption(kind)}{shown}", fontweight="bold")
     grid[0, 0].set_title("Alone (line: all together)", fontweight="normal")
-    grid[0, 1].set_title(f"Left out (filled: corrected p ≤ {wording.ALPHA})", fontweight="normal")
+    grid[0, 1].set_title(f"Left out (filled: corrected p ≤ {ALPHA})", fontweight="normal")
     grid[-1, 0].set_xlabel("Held-out AUROC, with 95% interval")
     grid[-1, 1].set_xlabel("AUROC lost without it")
     figure.align_ylabels()
@@ -64,7 +65,7 @@ def _draw_scores(axes: Axes, table: pd.DataFrame, name: str, nothing: float) -> 
     rows = np.arange(len(table))
     axes.axvline(nothing, color=style.MUTED, linewidth=1, linestyle="--")
     axes.hlines(rows, low, np.minimum(high, 1), color=style.NULL, linewidth=2)
-    faces = np.where(p <= wording.ALPHA, style.BLUE, "white")
+    faces = np.where(p <= ALPHA, style.BLUE, "white")
     axes.scatter(value, rows, s=28, facecolors=faces, edgecolors=style.BLUE, zorder=3)
     axes.tick_params(axis="y", length=0)
     axes.locator_params(axis="x", nbins=6)
@@ -107,11 +108,12 @@ def _draw_scalp(axes: Axes, table: pd.DataFrame, scale: ScalarMappable) -> None:
     """Interpolate a cap. A few channels say nothing of what lies between, and are drawn as dots."""
     places = table.groupby(["x", "y"], as_index=False)["pattern"].mean()
     xy, values = places[["x", "y"]].to_numpy(), places["pattern"].to_numpy()
-    edge = max(_EDGE_OF_THE_HEAD, 1.03 * np.hypot(*xy.T).max())
+    x, y = xy.T
+    edge = max(_EDGE_OF_THE_HEAD, 1.03 * np.hypot(x, y).max())
     head = axes.add_patch(Circle((0, 0), edge, fill=False, edgecolor=style.INK, zorder=3))
     axes.plot(*edge * _NOSE, color=style.INK, linewidth=1)
     if len(places) < _FEWEST_CHANNELS_INTERPOLATED:
-        axes.scatter(*xy.T, s=150, c=scale.to_rgba(values), edgecolors=style.MUTED, zorder=4)
+        axes.scatter(x, y, s=150, c=scale.to_rgba(values), edgecolors=style.MUTED, zorder=4)
     else:
         grid = np.dstack(np.meshgrid(*[np.linspace(-edge, edge, _PIXELS)] * 2)).reshape(-1, 2)
         # A linear kernel does not overshoot between channels, and takes any layout.
@@ -119,5 +121,5 @@ def _draw_scalp(axes: Axes, table: pd.DataFrame, scale: ScalarMappable) -> None:
         extent = (-edge, edge, -edge, edge)
         image = axes.imshow(scale.to_rgba(surface), origin="lower", extent=extent)
         image.set_clip_path(head)
-        axes.scatter(*xy.T, s=1.5, color=style.INK, linewidths=0)
+        axes.scatter(x, y, s=1.5, color=style.INK, linewidths=0)
     axes.set(xlim=(-1.15 * edge, 1.15 * edge), ylim=(-1.1 * edge, 1.2 * edge), aspect="equal")

@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from dyadecode.evaluate.inference import ALPHA
 from dyadecode.evaluate.result import Result
 from dyadecode.report import wording
 from dyadecode.report.figures import generic, style
@@ -55,8 +56,8 @@ def _draw_curve(axes: Axes, result: Result) -> bool:
         low, high = table["ci_low"].clip(0, 1), table["ci_high"].clip(0, 1)
         axes.fill_between(x, low, high, color=style.NULL, alpha=0.45, lw=0, label="95% interval")
     axes.plot(x, table["chance"].fillna(0.5), "--", color=style.MUTED, lw=1, label="chance")
-    if (found := table["p"] <= wording.ALPHA).any():
-        label = f"corrected p ≤ {wording.ALPHA}"
+    if (found := table["p"] <= ALPHA).any():
+        label = f"corrected p ≤ {ALPHA}"
         axes.plot(x[found], table["auroc"][found], "o", color=style.GREEN, ms=6, label=label)
     label = f"best interval (p = {wording.p_value(result.p)})" if result.p else "best interval"
     colour = style.GREEN if wording.is_significant(result) else style.GOLD
