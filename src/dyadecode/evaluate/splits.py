@@ -35,10 +35,10 @@ def dyad_names(data: Data) -> list[str]:
     return [str(name) for name in data.trials["dyad"].unique()]
 
 
-def leave_dyads_out(data: Data, *, seed: int = 0) -> list[Split]:
+def leave_dyads_out(data: Data, *, seed: int = 0, singly: bool = False) -> list[Split]:
     """Hold out each dyad, or above 20 dyads each of 12 groups. Test sets are named by dyad.
 
-    Training drops every trial in which a held-out person took part.
+    Training drops every trial in which a held-out person took part. `singly` never groups dyads.
     """
     names, rows, shared = dyad_names(data), data.groups("dyad"), overlap(data)
     if len(names) < 2:
@@ -46,7 +46,7 @@ def leave_dyads_out(data: Data, *, seed: int = 0) -> list[Split]:
             f"Holding out a dyad needs at least 2 dyads, but the study has {len(names)}."
         )
     folds = np.arange(len(names))
-    if len(names) > MOST_DYADS_LEFT_OUT_SINGLY:
+    if len(names) > MOST_DYADS_LEFT_OUT_SINGLY and not singly:
         folds = _deal(len(names), GROUPED_FOLDS, seed)
     splits = []
     for fold in range(folds.max() + 1):
