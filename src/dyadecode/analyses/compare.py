@@ -17,6 +17,7 @@ from dyadecode.evaluate.core import Learner
 from dyadecode.evaluate.data import Data, Values
 from dyadecode.evaluate.inference import ALPHA, holm
 from dyadecode.evaluate.result import Exclusion, Result
+from dyadecode.evaluate.scores import nanmean
 from dyadecode.models.logistic import Logistic
 from dyadecode.pipeline.alignment import UnalignedError
 from dyadecode.runtime.errors import DesignError, InputError, suggest
@@ -71,7 +72,8 @@ def compare(
         ``behaviour`` and ``peripheral``, corrected as one family; differences such as
         ``both_minus_deceiver``, corrected as another; and ``observer_within_guess``. The result
         itself is the first difference. Held-out dyads share training data, so a difference is
-        tested by the jackknife with refit, on both sides.
+        tested by the jackknife with refit, on both sides. It must differ both from zero and from
+        its mean when labels are handed to other dyads.
     """
     notes = ["compare uses every brain, so --brain had no effect."] * ("brain" in options)
     options.pop("brain", None)
@@ -217,10 +219,15 @@ def _difference(found: Transfer, names: list[str], first: str, second: str) -> R
     result = replace(found, nulls={}, notes=[]).test(f"{first}_minus_{second}", gain, "auroc_gain")
     if result.ci is None or result.value is None:
         return result
+    # Drift and questions can favour one source. The handed labels keep them, and say by how much.
+    handed = [nanmean(gain(null)) for name, null in found.nulls.items() if name != "swap"]
+    chances = np.nan_to_num([0, *handed])
+    chance = float(chances[np.abs(chances - result.value).argmin()])
+    beyond = result.value - np.clip(result.value, chances.min(), chances.max())
     left_out = gain(found.left_out)
     error = max(np.sqrt((len(left_out) - 1) * left_out.var()), _ROUNDING)
-    p = 2 * stdtr(len(left_out) - 1, -abs(result.value) / error)
-    return replace(result, p=float(p), n_permutations=None)
+    p = 2 * stdtr(len(left_out) - 1, -abs(beyond) / error)
+    return replace(result, p=float(p), chance=chance, n_permutations=None)
 
 
 def _word_difference(result: Result, first: str, second: str) -> str:
