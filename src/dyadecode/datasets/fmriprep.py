@@ -5,6 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from dyadecode.datasets.bids.files import describe_runs, read_participants
+from dyadecode.datasets.bids.pairs import propose_pairs, settle_pairs, with_pairs
 from dyadecode.fmri.bids import entities, events_files, preprocessed_files
 from dyadecode.fmri.runs import OTHER_EVENTS
 from dyadecode.runtime.errors import InputError
@@ -24,7 +26,8 @@ def propose(data: Path) -> dict[str, Any] | None:
     root = _raw_root(data)
     if not events_files(root) or any(root.glob("sub-*/**/eeg")):
         return None
-    return {"name": root.name, "modality": "fmri", "bids": {"root": str(data)}}
+    pairs = propose_pairs(describe_runs(events_files(root)), read_participants(root))
+    return {"name": root.name, "modality": "fmri", "bids": {"root": str(data), **pairs}}
 
 
 def load(study: Study) -> Sources:
@@ -35,6 +38,9 @@ def load(study: Study) -> Sources:
     if not files:
         task = f" of the task {bids.task!r}" if bids.task else ""
         raise InputError(f"{root} holds no sub-*/func/*_events.tsv{task}. Check the bids section.")
+    listed, participants = describe_runs(files), read_participants(root)
+    bids, notes = settle_pairs(listed, participants, bids)
+    dyads = with_pairs(listed, participants, bids).set_index("file")["dyad"].to_dict()
     runs, trials, spellings = {}, {}, set()
     for path in files:
         events, is_trial = _read_events(path, study.manifest.columns, study.manifest.labels)
@@ -44,6 +50,7 @@ def load(study: Study) -> Sources:
         names = entities(path)
         person = f"sub-{names.pop('sub')}"
         ids = {"session": names.pop("ses", "1"), "run": "_".join(names.values())}
+        ids["dyad"] = dyads[path] or person
         if names.get("task") in _TASKS and "task" not in events:
             events["task"] = names["task"]
         trials[path.name] = events[is_trial].assign(deceiver=person, **ids)
@@ -58,6 +65,7 @@ def load(study: Study) -> Sources:
     return Sources(
         pd.DataFrame([run | own for run, own in zip(runs.values(), images, strict=True)]),
         join_tables(trials),
+        notes=notes,
         input_hashes={study.relative(path): file_hash(path) for path in runs},
     )
 

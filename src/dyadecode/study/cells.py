@@ -99,7 +99,7 @@ def decimal_mark(cells: Any, delimiter: str | None) -> str | None:
     if not _holds(cells, ","):
         return "."
     shown = {mark for mark in ".," if _shows_decimal(cells, mark)}
-    if delimiter is None or len(shown) == 2:
+    if len(shown) == 2:
         return None
     if shown == {"."}:
         return "." if delimiter == "," else None

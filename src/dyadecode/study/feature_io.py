@@ -69,7 +69,14 @@ def read_feature_table(
         excluded=[*gaps.excluded, *label_exclusions(trials), *lost],
         notes=[*gaps.notes, *order_notes(trials)],
         input_hashes={name: file_hash(source)} if isinstance(source, Path) else {},
+        recounted=("trial" not in listed or "trial_as_listed" in trials) and _uneven(trials),
     )
+
+
+def _uneven(trials: pd.DataFrame) -> bool:
+    """Tell whether dyads differ in the length of their sessions."""
+    sizes = trials.groupby(["dyad", "session"], sort=False).size()
+    return bool(sizes.groupby(level=0).agg(tuple).nunique() > 1)
 
 
 def to_frame(table: FeatureTable) -> pd.DataFrame:

@@ -27,6 +27,8 @@ class FeatureTable:
     quality : DataFrame
         One row per recording: ``dyad``, ``session``, ``person``, and what was measured, removed
         and kept. Empty for a feature table that the user brought.
+    recounted : bool
+        Whether ``trial`` counts the rows of a user's table from which some may have been removed.
     details : dict
         What a modality adds, such as the brain mask that places the voxels.
     """
@@ -37,3 +39,4 @@ class FeatureTable:
     input_hashes: dict[str, str] = field(default_factory=dict)
     quality: pd.DataFrame = field(default_factory=pd.DataFrame)
     details: dict[str, Any] = field(default_factory=dict)
+    recounted: bool = False

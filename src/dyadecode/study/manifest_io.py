@@ -89,7 +89,7 @@ def read_manifest(path: Path) -> dict[str, Any]:
 def _hint(error: yaml.MarkedYAMLError) -> str:
     if "\\t" in str(error.problem):
         return ". Indent with spaces, not tabs"
-    if "alias" in str(error.context) or "double-quoted" in str(error.context):
+    if re.search("an alias$|undefined alias|double-quoted", f"{error.problem} {error.context}"):
         return ". Put patterns and Windows paths in single quotes, as in '*_L'"
     return ""
 

@@ -1,6 +1,7 @@
 """The trials table: validate it, type it, put it in time order, and number trials and blocks."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from unicodedata import normalize
 
 import numpy as np
@@ -18,6 +19,7 @@ TRIALS_PER_BLOCK = 40
 
 _IDS = ("dyad", "session", "run", "block", "deceiver")
 _TEXT = ("observer", "question", "condition", "task")
+_A_MOMENT = 1e-6
 _CODES = {"1": "lie", "0": "truth"}
 _SESSION = ["dyad", "session"]
 _RENAMING = "If one of these is meant, say so in the manifest: columns: {{{0}: ITS NAME}}."
@@ -49,6 +51,8 @@ def prepare_trials(
         require_columns(frame, ("session", "deceiver", "label"), source, _RENAMING)
     if not len(frame):
         raise InputError(problems[0] if problems else f"{source} has no rows.")
+    if "label" in frame and "exclude" in (labels or {}).values():
+        frame = _with_excluded_rows_settled(frame, source, labels or {})
     trials = _typed(frame, source, labels or {}, problems)
     if "trial" in trials and "onset" not in frame:
         trials = _counted_through_blocks(trials)
@@ -69,7 +73,12 @@ def read_ids(column: pd.Series, source: str) -> pd.Series:
     """Return ids as text. Each row must have one."""
     ids = as_text(column)
     if (empty := ids == "").any():
-        raise InputError(f"{at(source, ids.index[empty])}: {column.name} is empty. Fill it in.")
+        raise InputError(
+            f"{at(source, ids.index[empty])}: {column.name} is empty. "
+            "Fill it in, or remove the row."
+        )
+    if ids.drop_duplicates().str.fullmatch(r"(0|[1-9]\d*)[.,]0").all():  # saved from floats
+        ids = ids.str[:-2]
     if column.name != "file":
         _refuse_near_copies(ids, source)
     return ids
@@ -85,6 +94,26 @@ def _refuse_near_copies(ids: pd.Series, source: str) -> None:
                 f"{at(source, ids.index[ids == text])}: {ids.name} is {text!r}, and in other rows "
                 f"{spellings[key]!r}. Spell it in one way, or make the two clearly differ."
             )
+
+
+def _with_excluded_rows_settled(
+    frame: pd.DataFrame, source: str, labels: Mapping[str, str]
+) -> pd.DataFrame:
+    """Let rows whose label is excluded have gaps, as logs do for breaks and missed trials.
+
+    Such a row is no trial if it lacks an id. Without an onset, it follows the row above it.
+    """
+    excluded = label_spellings(frame["label"]).map(labels) == "exclude"
+    ids = frame.filter([*_IDS, "trial"]).apply(as_text) == ""
+    frame = frame[~(excluded & ids.loc[:, ~ids.all()].any(axis=1))].copy()
+    if "onset" in frame and "session" in frame:
+        with suppress(InputError):  # reported with the table's other faults
+            onsets = as_numbers(frame["onset"], source, decimal=frame.attrs.get("decimal"))
+            keys = [as_text(frame[key]) for key in (*_SESSION, "run") if key in frame]
+            above = onsets.groupby(keys).ffill().fillna(onsets.min() - 1)
+            after = above + _A_MOMENT * onsets.isna().groupby(keys).cumsum()
+            frame["onset"] = onsets.fillna(after.where(excluded))
+    return frame
 
 
 def _typed(

@@ -18,7 +18,7 @@ _ENTITIES = ["sub", "ses", "task", "acq", "run"]
 
 
 def find_runs(root: Path, task: str | None = None) -> pd.DataFrame:
-    """Return a row for each EEG run: ``file``, and its entities, with '' for those it lacks."""
+    """Describe each EEG run, or each of one task."""
     stems: dict[Path, Path] = {}
     for ending in _ENDINGS:
         for folder in ("sub-*/eeg", "sub-*/ses-*/eeg"):
@@ -26,12 +26,18 @@ def find_runs(root: Path, task: str | None = None) -> pd.DataFrame:
                 signal = path.with_suffix(".*") if ending == ".json" else path
                 stems.setdefault(path.with_suffix(""), signal)
     files = sorted(stems.values(), key=lambda path: natural_key(str(path)))
-    runs = pd.DataFrame(list(map(entities, files)), columns=_ENTITIES).fillna("").assign(file=files)
+    runs = describe_runs(files)
     if task is None or runs.empty:
         return runs
     if not (chosen := runs["task"] == task.removeprefix("task-")).any():
         raise InputError(f"bids.task: {root} has no task {task!r}, only {quoted(runs['task'])}.")
     return runs[chosen].reset_index(drop=True)
+
+
+def describe_runs(files: list[Path]) -> pd.DataFrame:
+    """Return a row for each file: ``file``, and its entities, with '' for those it lacks."""
+    rows = [[entities(file).get(entity, "") for entity in _ENTITIES] for file in files]
+    return pd.DataFrame(rows, columns=_ENTITIES).assign(file=files)
 
 
 def read_participants(root: Path) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from dyadecode.study.manifest import Bids
 from dyadecode.study.order import natural_key
 from dyadecode.study.problems import quoted
 
+_IMPLIED = {"channels": "channels", "subject": "subject", "column": "participants"}
 _LABELS = {"session": "ses", "acquisition": "acq"}
 _NAMES_A_PAIR = re.compile(r"dyad|pair|couple|partner|hyper", re.IGNORECASE)
 _NAMES_A_GROUP = re.compile(rf"{_NAMES_A_PAIR.pattern}|group|team", re.IGNORECASE)
@@ -36,6 +37,17 @@ def propose_pairs(runs: pd.DataFrame, participants: pd.DataFrame) -> dict[str, A
     twins = {name.replace("1", "2") for name in participants if "1" in name}
     describes_two = not runs["file"].iloc[0].exists() and twins & set(participants)
     return {"pairs": "channels" if describes_two else "none"}
+
+
+def settle_pairs(
+    runs: pd.DataFrame, participants: pd.DataFrame, bids: Bids
+) -> tuple[Bids, list[str]]:
+    """Fill in ``pairs`` where the manifest leaves it out, with a note if that took a guess."""
+    implied = [pairs for key, pairs in _IMPLIED.items() if getattr(bids, key)]
+    if bids.pairs or implied:
+        return bids.model_copy(update={"pairs": bids.pairs or implied[0]}), []
+    bids = bids.model_copy(update=propose_pairs(runs, participants))
+    return bids, [f"The manifest gives no bids.pairs, so it is taken to be {bids.pairs}."]
 
 
 def with_pairs(runs: pd.DataFrame, participants: pd.DataFrame, bids: Bids) -> pd.DataFrame:

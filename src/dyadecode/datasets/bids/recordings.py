@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from dyadecode.datasets.bids.files import PARTICIPANTS, find_runs, read_participants
-from dyadecode.datasets.bids.pairs import propose_pairs, with_pairs
+from dyadecode.datasets.bids.pairs import propose_pairs, settle_pairs, with_pairs
 from dyadecode.evaluate.result import Exclusion
 from dyadecode.runtime.errors import InputError
 from dyadecode.runtime.files import file_hash
@@ -37,13 +37,8 @@ def load(study: Study) -> Sources:
         raise InputError("Name a BIDS folder as bids: FOLDER, not under dataset.")
     if (runs := find_runs(root, bids.task)).empty:
         raise InputError(f"{root} holds no sub-*/eeg/*_eeg file. Check bids.root in the manifest.")
-    participants, notes = read_participants(root), []
-    if bids.pairs is None:
-        implied = {"channels": "channels", "subject": "subject", "column": "participants"}
-        given = [{"pairs": pairs} for key, pairs in implied.items() if getattr(bids, key)]
-        bids = bids.model_copy(update=given[0] if given else propose_pairs(runs, participants))
-        if not given:
-            notes.append(f"The manifest gives no bids.pairs, so it is taken to be {bids.pairs}.")
+    participants = read_participants(root)
+    bids, notes = settle_pairs(runs, participants, bids)
     table = with_pairs(runs, participants, bids)
     unpaired, table = table[table["dyad"] == ""], table[table["dyad"] != ""]
     if "role" in participants:

@@ -66,9 +66,7 @@ def _kind_of_table(path: Path) -> Kind:
         return "other"
     if {"person", "file"} <= set(names):
         return "recordings"
-    if sum(map(is_feature, names)) and "onset" not in guess_columns(names):
-        return "features"
-    if sum(map(is_feature, names)) > len(names) / 2:
+    if any(map(is_feature, names)):
         return "features"
     channels = [n for n in names if _NUMBERED_CHANNEL.fullmatch(n) or _ends_in_a_site(n)]
     if len(channels) >= max(_FEWEST_CHANNELS, len(names) / 3):

@@ -34,7 +34,7 @@ def guess_ids(files: Sequence[Path], root: Path, *, whole_dyads: bool = False) -
             ids[key] = [fields[-1] for fields in named]
             split = [[field for field in fields if _key(field) != key] for fields in split]
     # A field that only some names have, such as a trailing "new", says nothing about the others.
-    others = pd.DataFrame(split).dropna(axis=1)
+    others = pd.DataFrame([fields[: min(map(len, split))] for fields in split])
     open_fields = [others[n] for n in others if _adds_something(others[n], ids)]
     if open_fields and "person" not in ids and not whole_dyads:
         ids["person"] = open_fields.pop(_position_of_person(open_fields))

@@ -19,6 +19,10 @@ def draft_recordings(files: Sequence[Path], root: Path, to_do: list[str]) -> pd.
     heads = _heads(files[0])
     table = guess_ids(files, root, whole_dyads=heads is not None)
     stems = [file.name.partition(".")[0] for file in files]
+    if len(set(stems)) < len(stems):
+        stems = [file.relative_to(root).as_posix() for file in files]
+    if table.duplicated().any():  # the names follow no pattern
+        table = table[[]]
     if heads is None:
         defaults = {"dyad": "", "session": "1", "person": stems}
     else:

@@ -44,7 +44,7 @@ def draft_template(data: Path, out: Path) -> Draft:
             f"{data} holds no EEG file with a known suffix or header, and no feature table. "
             "For other files, write the manifest and its two tables by hand: see docs/your-data.md."
         )
-    if logs := contents["trials"]:
+    if logs := contents["trials"] or contents["features"]:  # a log may have an x_position
         _add_trials(draft, logs, root)
     else:
         _ask_for_trials(draft, out, contents["other"])
