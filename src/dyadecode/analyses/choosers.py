@@ -8,6 +8,7 @@ import pandas as pd
 from dyadecode.analyses.context import Analysis
 from dyadecode.evaluate.data import Data
 from dyadecode.evaluate.result import Exclusion
+from dyadecode.evaluate.splits import overlap
 from dyadecode.models.corrections.choices import CONTROL
 from dyadecode.models.linear import LinearModel, LogisticMaps
 from dyadecode.models.tpls.grid import TPLSGrid
@@ -91,6 +92,12 @@ def usable_trials(data: Data, one_sided: float) -> tuple[Data, list[Exclusion]]:
             f"{n_dyads} can be used." + (f" Left out: {reasons}." if reasons else "")
         )
     return data, excluded
+
+
+def swap_unit(data: Data) -> str:
+    """Name the column whose groups swap their labels as one: people, if any is in two dyads."""
+    shared = overlap(data)
+    return "deceiver" if shared.sum() > len(shared) else "dyad"
 
 
 def linear_model(analysis: Analysis) -> LinearModel:

@@ -1,8 +1,6 @@
 """The naive decoder and its four corrections, in both tasks (Lee et al., 2024)."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Unpack
 
 import numpy as np
@@ -13,7 +11,7 @@ from dyadecode.analyses.confound.measures import AUROCS, Measured, measure, swee
 from dyadecode.analyses.confound.subjects import subject_level
 from dyadecode.analyses.confound.wording import conclusion, notes_on
 from dyadecode.analyses.context import Analysis, Options, open_analysis
-from dyadecode.evaluate.data import Data, Split
+from dyadecode.evaluate.data import Data
 from dyadecode.evaluate.result import Result
 from dyadecode.evaluate.splits import leave_dyads_out
 from dyadecode.models.corrections.dual_goal import OMEGAS
@@ -61,32 +59,34 @@ def confound(
         if analysis.study.manifest.trials and analysis.study.table is None:
             # A trials table answers at once, where the features might take an hour.
             choosers.require_control(load_sources(analysis.study).trials)
-        splitter = partial(leave_dyads_out, seed=analysis.seed)
-        result = compare_corrections(analysis, splitter, cutoff=cutoff, one_sided=one_sided)
+        result = compare_corrections(analysis, cutoff=cutoff, one_sided=one_sided)
         return analysis.finish(result, cutoff=cutoff, one_sided=one_sided)
 
 
 def compare_corrections(
     analysis: Analysis,
-    splitter: Callable[[Data], list[Split]],
     *,
     cutoff: float = CUTOFFS[0],
     one_sided: float = choosers.ONE_SIDED,
-    subject_permutations: int = 0,
+    as_published: bool = False,
 ) -> Result:
-    """Run `confound` on an open analysis, with any splits that name their test sets by dyad."""
+    """Run `confound` on an open analysis.
+
+    `as_published` leaves every dyad out singly, and tests the subject level too.
+    """
     choosers.require_control(analysis.data.trials)
     data, excluded = choosers.usable_trials(analysis.data, one_sided)
-    learner, splits = Corrections(choosers.linear_model(analysis), cutoff), splitter(data)
+    learner = Corrections(choosers.linear_model(analysis), cutoff)
     seed, images = analysis.seed, subject_level(analysis, data)
+    splits = leave_dyads_out(data, seed=seed, singly=as_published)
     trials = measure(
         data, splits, learner, permutations=analysis.permutations, seed=seed, description="Confound"
     )
     subjects = measure(
         images,
-        splitter(images),
+        leave_dyads_out(images, seed=seed, singly=as_published),
         learner,
-        permutations=subject_permutations,
+        permutations=analysis.permutations if as_published else 0,
         seed=seed,
         description="Subject level",
     )

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
-from dyadecode.analyses.transfer import Transfer, swap_unit
+from dyadecode.analyses.choosers import swap_unit
+from dyadecode.analyses.transfer import Transfer
 from dyadecode.evaluate.core import evaluate
 from dyadecode.evaluate.data import Data, Split, Values
 from dyadecode.evaluate.inference import holm

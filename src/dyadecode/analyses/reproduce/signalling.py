@@ -15,9 +15,8 @@ from dyadecode.analyses.confound.analysis import compare_corrections
 from dyadecode.analyses.confound.behaviour import without_brain
 from dyadecode.analyses.context import Analysis, Options, open_analysis
 from dyadecode.analyses.searchlight.analysis import map_spheres
-from dyadecode.evaluate.data import Data, Split
+from dyadecode.evaluate.data import Data
 from dyadecode.evaluate.result import Result, Unit
-from dyadecode.evaluate.splits import dyad_names
 from dyadecode.pipeline.sources import load_sources
 from dyadecode.study.columns import describe_columns, voxel_names
 from dyadecode.study.feature_table import FeatureTable
@@ -153,8 +152,8 @@ def _behaviour(analysis: Analysis) -> Result:
 
 
 def _with_brains(result: Result, analysis: Analysis) -> Result:
-    whole = compare_corrections(analysis, _one_out, subject_permutations=analysis.permutations)
-    spheres = map_spheres(analysis, _one_out)
+    whole = compare_corrections(analysis, as_published=True)
+    spheres = map_spheres(analysis, singly=True)
     full = Result(analysis="reproduce", parts={"confound": whole, "searchlight": spheres})
     parts = dict(_neural_parts(full))
     notes = [_OUR_P, *whole.notes]
@@ -168,16 +167,6 @@ def _with_brains(result: Result, analysis: Analysis) -> Result:
         tables=result.tables | tables,
         conclusion=f"{result.conclusion} {whole.conclusion}",
     )
-
-
-def _one_out(data: Data) -> list[Split]:
-    """The paper leaves each person out singly, however many there are."""
-    return [
-        Split(np.flatnonzero(data.codes("dyad") != number), {name: rows})
-        for number, (name, rows) in enumerate(
-            zip(dyad_names(data), data.groups("dyad"), strict=True)
-        )
-    ]
 
 
 def _neural_parts(full: Result) -> Iterator[tuple[str, Result]]:

@@ -1,8 +1,6 @@
 """The searchlight of Lee et al. (2024), and the weights of the whole-brain decoder."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -12,8 +10,8 @@ from numpy.typing import NDArray
 from dyadecode.analyses import choosers
 from dyadecode.analyses.context import Analysis, Options, open_analysis
 from dyadecode.analyses.searchlight import clusters, maps
-from dyadecode.analyses.transfer import smallest_p_note, swap_unit
-from dyadecode.evaluate.data import Data, Matrix, Split, Values
+from dyadecode.analyses.transfer import smallest_p_note
+from dyadecode.evaluate.data import Matrix, Values
 from dyadecode.evaluate.inference import ALPHA, p_value, p_values
 from dyadecode.evaluate.result import Result, Unit
 from dyadecode.evaluate.splits import leave_dyads_out
@@ -72,20 +70,20 @@ def searchlight(
         raise InputError(f"radius is in voxels, from 1 to {LARGEST_RADIUS:g}, not {radius}.")
     choosers.check_one_sided(one_sided)
     with open_analysis(study, options, all_tasks=True) as analysis:
-        splitter = partial(leave_dyads_out, seed=analysis.seed)
-        result = map_spheres(analysis, splitter, radius, atlas, atlas_names, one_sided)
+        result = map_spheres(analysis, radius, atlas, atlas_names, one_sided)
         return analysis.finish(result, radius=radius, one_sided=one_sided)
 
 
 def map_spheres(
     analysis: Analysis,
-    splitter: Callable[[Data], list[Split]],
     radius: float = RADIUS,
     atlas: str | Path | None = None,
     atlas_names: str | Path | None = None,
     one_sided: float = choosers.ONE_SIDED,
+    *,
+    singly: bool = False,
 ) -> Result:
-    """Run `searchlight` on an open analysis, with any splits that name their test sets by dyad."""
+    """Run `searchlight` on an open analysis. `singly` is as in `leave_dyads_out`."""
     manifest = analysis.study.manifest
     if manifest.modality != "fmri" and manifest.mask is None:
         raise DesignError("A searchlight needs voxels: an fMRI study, with its mask.")
@@ -94,12 +92,13 @@ def map_spheres(
     data, excluded = choosers.usable_trials(analysis.data, one_sided)
     controlled = choosers.has_control(data.trials)
     weights = Corrections(model).whole_brain(data)
-    data, splits = maps.centred(data), splitter(data)
+    data, splits = maps.centred(data), leave_dyads_out(data, seed=analysis.seed, singly=singly)
     learner = Searchlight(grid.spheres(radius), analysis.selection.covariates, controlled)
     methods, tasks = ["naive", "dual_goal"][: 1 + controlled], [*choosers.TASKS[: 1 + controlled]]
     n, nulls = analysis.permutations, np.empty((len(methods), 0, len(methods)))
     if n:
-        swaps = [Exchange(what, n, analysis.seed, swap_unit(data)) for what in _NULLS[: len(tasks)]]
+        unit = choosers.swap_unit(data)
+        swaps = [Exchange(what, n, analysis.seed, unit) for what in _NULLS[: len(tasks)]]
         nulls = maps.null_maxima(data, splits, learner, grid, swaps)
     by_dyad = maps.aurocs(data, splits, learner, tasks)
 

@@ -31,8 +31,8 @@ def binary(labels: Labels, one: int, zero: int) -> Labels:
     return np.where(labels == one, 1, np.where(labels == zero, 0, ABSENT)).astype(np.int8)
 
 
-def testing_only(splits: Sequence[Split], used: NDArray[np.bool_]) -> list[Split]:
-    """Score only the `used` rows, where the others would cost time and change nothing."""
+def testing_only(splits: Sequence[Split], used: Any) -> list[Split]:
+    """Score only the rows that `used` marks, since the others would only cost time."""
     limited = [
         {name: rows[used[rows]] for name, rows in split.tests.items() if used[rows].any()}
         for split in splits

@@ -146,8 +146,8 @@ class Corrections(Learner):
         return 10.0 * n_rows * width + self.task_size * (60.0 * width + 200.0 * n_rows) + 2e8
 
     def seconds(self, data: Data, split: Split, n_labellings: int) -> float:
-        once: float = self.model.fit_seconds(len(split.train), data.X.shape[1])
-        return once * n_labellings * (_FITS_PER_LABELLING + len(self.cutoffs))
+        once = self.model.fit_seconds(len(split.train), data.X.shape[1])
+        return float(once * n_labellings * (_FITS_PER_LABELLING + len(self.cutoffs)))
 
 
 def _describe(shared: tuple[Corrections, Data], rows: Rows) -> dict[str, float]:

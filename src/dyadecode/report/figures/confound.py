@@ -40,7 +40,8 @@ def _trade_off(result: Result) -> Figure:
         if control.ci and deception.ci:
             axes.hlines(y, *control.ci, color=colour, alpha=0.35)
             axes.vlines(x, *deception.ci, color=colour, alpha=0.35)
-        axes.plot(x, y, "o", color=colour, markersize=9, mec="white", label=label, zorder=4)
+        size = 14 if name == "naive" else 9  # a correction that does nothing lies on top of it
+        axes.plot(x, y, "o", color=colour, markersize=size, mec="white", label=label, zorder=4)
     if "sweep" in result.tables:
         _draw_sweeps(axes, result)
     axes.set_xlabel("Overgeneralisation: control AUROC (0.5 is the goal)")
