@@ -39,18 +39,54 @@ ROWS = [
     *((name, scenario, (), {}) for name, scenario in CONFOUNDS.items()),
     ("universal", {"universal": 0.6}, ("H1",), {}),
     ("universal and weak", {"universal": 0.25}, ("H1",), {}),
-    ("universal; strength and noise differ by person", {"universal": 1, "uneven": True}, ("H1",), {}),
+    (
+        "universal; strength and noise differ by person",
+        {"universal": 1, "uneven": True},
+        ("H1",),
+        {},
+    ),
     ("universal, growing with practice", {"universal": 0.6, "growing": True}, ("H1",), {}),
     ("person-specific", {"person": 0.8}, ("H2",), {}),
     ("dyad-specific", {"dyad": 0.8}, ("H2", "H3"), {}),
     ("dyad-specific, growing with history", {"dyad": 0.8, "growing": True}, TESTS[1:], {}),
     ("people in several dyads: no signal", {"round_robin": True}, (), {}),
     ("people in several dyads: person-specific", {"round_robin": True, "person": 0.8}, ("H2",), {}),
+    (
+        "people in several dyads: dyad-specific",
+        {"round_robin": True, "dyad": 0.8},
+        ("H2", "H3"),
+        {},
+    ),
     *(
-        (f"a fifth dropped: {name.removeprefix('no signal; ')}", {**scenario, "dropped": 0.2}, (), {})
+        (
+            f"a fifth dropped: {name.removeprefix('no signal; ')}",
+            {**scenario, "dropped": 0.2},
+            (),
+            {},
+        )
         for name, scenario in CONFOUNDS.items()
     ),
     ("only reaction time links them; --adjust rt", {"reaction_time": True}, (), {"adjust": "rt"}),
+    (f"{IN_BLOCKS}, of uneven length", {"trend": "block", "uneven_blocks": True}, (), {}),
+    (
+        "no signal; each pair has favourite questions",
+        {"questions": True, "favourites": "dyad"},
+        (),
+        {},
+    ),
+    (
+        "person-specific; some questions invite lies",
+        {"questions": True, "person": 1.5},
+        ("H2",),
+        {},
+    ),
+    ("person-specific; a short first block", {"person": 0.8, "warm_up": True}, ("H2",), {}),
+    (
+        "universal; the trend is inside every block",
+        {"universal": 0.6, "trend": "block"},
+        ("H1",),
+        {},
+    ),
 ]
 
 

@@ -113,7 +113,9 @@ def main(n_studies=30):
         print(test, effect, file=sys.stderr)
     table = pd.DataFrame(rows, columns=["test", "effect", "windows", "strength", "power", "value"])
     for measure in ("power", "value"):
-        means = table.pivot_table(measure, ["windows", "strength"], ["test", "effect"], margins=True)
+        means = table.pivot_table(
+            measure, ["windows", "strength"], ["test", "effect"], margins=True
+        )
         print(measure, means.round(3).to_string(), sep="\n")
 
 

@@ -4,13 +4,14 @@ import numpy as np
 
 from dyadecode.evaluate.core import Learner, evaluate
 from dyadecode.evaluate.data import Data, Rows
-from dyadecode.evaluate.relabel import Hand, session_numbers
+from dyadecode.evaluate.relabel import Hand
+from dyadecode.evaluate.schedule import session_numbers, trial_numbers
 from dyadecode.evaluate.scores import Auroc, auroc, nanmean
 from dyadecode.evaluate.splits import shuffled_folds
 from dyadecode.evaluate.strata import LEVELS, STRATUM, WIDTH
 
+STRONG_LINK = 0.6
 _PARTS_OF_A_SESSION = 10
-_AUROC_WORTH_A_NOTE = 0.6
 
 
 def pooled(data: Data, learner: Learner, seed: int) -> float:
@@ -28,16 +29,18 @@ def without_brain(data: Data) -> dict[str, float]:
     """
     people = data.codes("deceiver")
     rates = np.bincount(people, data.labels) / np.bincount(people)
-    trial = data.trials["trial"].to_numpy()
-    tenths = session_numbers(data) * _PARTS_OF_A_SESSION
-    tenths += (trial - 1) * _PARTS_OF_A_SESSION // trial.max()
-    baselines = {
-        "identity": auroc(data.labels, rates[people]),
-        "trial_order": max(_from_others(data, tenths), _from_others(data, Hand(0).slots(data))),
-    }
+    baselines = {"identity": auroc(data.labels, rates[people]), "trial_order": trial_order(data)}
     if "question" in data.trials:
         baselines["question"] = _from_others(data, data.codes("question"))
     return baselines
+
+
+def trial_order(data: Data) -> float:
+    """Return the AUROC of the other dyads' lie rate at that trial, or in that tenth of a session."""
+    trial = trial_numbers(data)
+    tenths = session_numbers(data) * _PARTS_OF_A_SESSION
+    tenths += (trial - 1) * _PARTS_OF_A_SESSION // trial.max()
+    return max(_from_others(data, tenths), _from_others(data, Hand(0).slots(data)))
 
 
 def confound_notes(data: Data, baselines: dict[str, float]) -> list[str]:
@@ -53,7 +56,7 @@ def confound_notes(data: Data, baselines: dict[str, float]) -> list[str]:
             f"{len(first)} people."
         )
     for name, cause in (("trial_order", "Session and trial order"), ("question", "The question")):
-        if baselines.get(name, 0) >= _AUROC_WORTH_A_NOTE:
+        if baselines.get(name, 0) >= STRONG_LINK:
             notes.append(
                 f"{cause} alone, with no brain data, gives AUROC {baselines[name]:.3f}. "
                 "The hand null keeps that link, so its chance level may lie above 0.5."

@@ -10,6 +10,7 @@ import pandas as pd
 from dyadecode.analyses.common_pattern import CommonPattern
 from dyadecode.analyses.context import Analysis
 from dyadecode.analyses.players import Player
+from dyadecode.analyses.questions import REMOVED, without_questions
 from dyadecode.analyses.transfer import smallest_p_note
 from dyadecode.evaluate.core import evaluate
 from dyadecode.evaluate.data import Data, Matrix, Rows, Split, Values
@@ -52,13 +53,26 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Referee:
-    """Fits the contests of one analysis, and tests their gains."""
+    """Fits the contests of one analysis, and tests their gains.
+
+    Attributes
+    ----------
+    analysis : Analysis
+    sections : sequence of ndarray of int
+        Runs of one person's trials. No run is both trained and tested on in one contest.
+    """
 
     analysis: Analysis
+    sections: Sequence[Rows]
+
+    @cached_property
+    def _data(self) -> Data:
+        selection = self.analysis.selection
+        return without_questions(selection.data, self.sections, selection.covariates)
 
     @cached_property
     def _pattern(self) -> CommonPattern:
-        return CommonPattern(self.analysis.data, self.analysis.preparation(detrend=True))
+        return CommonPattern(self._data, self.analysis.preparation(detrend=True))
 
     def hold(self, contests: Sequence[Contest], description: str, *, plain: bool) -> Outcome:
         """Score every model. With `plain`, also without projection and under shuffled labels."""
@@ -83,7 +97,7 @@ class Referee:
 
         analysis = self.analysis
         found = evaluate(
-            analysis.data,
+            self._data,
             [Split(*parts) for parts in splits.values()],
             analysis.learner(detrend=True),
             Auroc(),
@@ -144,7 +158,8 @@ class Referee:
             n_permutations=len(null),
             n_trials=int(sum(sizes)),
             chance=0.0,
-            notes=smallest_p_note(len(null), 0, len(gains)),
+            notes=smallest_p_note(len(null), 0, len(gains))
+            + [REMOVED] * (self._data is not self.analysis.data),
             units=units,
             arrays={"null": null.astype(np.float32)},
         )

@@ -14,6 +14,7 @@ from dyadecode.evaluate.core import Learner
 from dyadecode.evaluate.data import Data
 from dyadecode.evaluate.design import Preparation
 from dyadecode.evaluate.result import Result
+from dyadecode.evaluate.schedule import RECOUNTED
 from dyadecode.models.registry import make_learner
 from dyadecode.pipeline.table import ROLES_OF_BRAINS, load_features
 from dyadecode.runtime.parallel import execution
@@ -79,7 +80,10 @@ class Analysis:
     def select(self, roles: Sequence[str], by: Sequence[str] = ()) -> Selection:
         """Apply `where` and `adjust` to other roles' columns, or with other strata."""
         where, adjust = self.settings["where"], self.settings["adjust"]
-        return select(self.table.data, roles, where, adjust, by=by, all_tasks=self.all_tasks)
+        data = self.table.data
+        if self.table.recounted:
+            data = data.assign(**{RECOUNTED: True})
+        return select(data, roles, where, adjust, by=by, all_tasks=self.all_tasks)
 
     def preparation(self, **changes: Any) -> Preparation:
         """Return the steps before fitting, with the numeric columns that `adjust` names."""

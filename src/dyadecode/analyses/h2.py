@@ -6,7 +6,7 @@ from typing import Unpack
 from dyadecode.analyses.conclusions import conclude
 from dyadecode.analyses.contests import Contest, Referee
 from dyadecode.analyses.context import Options, open_analysis
-from dyadecode.analyses.players import Player, Strangers, fit_for_halves, list_players
+from dyadecode.analyses.players import Player, Strangers, fit_for_halves, halves, list_players
 from dyadecode.evaluate.result import Result
 from dyadecode.study.study import StudyLike
 
@@ -29,10 +29,11 @@ def h2(study: StudyLike, **options: Unpack[Options]) -> Result:
         hold each model's plain AUROC.
     """
     with open_analysis(study, options) as analysis:
-        players, excluded = fit_for_halves(analysis.data, list_players(analysis.data), "H2")
+        everyone = list_players(analysis.data)
+        players, excluded = fit_for_halves(analysis.data, everyone, "H2")
         strangers = Strangers(analysis.data, players, analysis.seed)
         contests = [_own_or_stranger(player, strangers) for player in players]
-        result = Referee(analysis).gain("h2", contests, ("own", "stranger"))
+        result = Referee(analysis, halves(everyone)).gain("h2", contests, ("own", "stranger"))
         result = conclude(result, "a trace of lying that is specific to the person")
         return analysis.finish(replace(result, excluded=excluded))
 

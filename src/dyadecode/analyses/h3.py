@@ -16,6 +16,7 @@ from dyadecode.analyses.players import (
     Player,
     Strangers,
     fit_for_halves,
+    halves,
     list_players,
 )
 from dyadecode.evaluate.data import Data, Rows
@@ -67,9 +68,9 @@ def h3(study: StudyLike, **options: Unpack[Options]) -> Result:
         if not contests:
             raise DesignError(f"H3 cannot run: for every deceiver, {_NO_PARTNER}.")
 
-        referee = Referee(analysis)
+        referee = Referee(analysis, halves(everyone))
         result = referee.gain("h3", contests, ("partner", "stranger"))
-        parts = result.parts | {"history": history(referee, players, strangers)}
+        parts = result.parts | {"history": history(analysis, players, strangers)}
         if repeated := [each for player in players if (each := _this_or_other(player, players))]:
             parts["same_partner"] = conclude(
                 referee.gain("same_partner", repeated, ("this_partner", "other_partners")),

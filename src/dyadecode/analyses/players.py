@@ -62,6 +62,11 @@ def list_players(data: Data) -> list[Player]:
     return players
 
 
+def halves(players: Sequence[Player]) -> list[Rows]:
+    """Return every player's first and second half."""
+    return [rows for player in players for rows in (player.first_half, player.second_half)]
+
+
 def fit_for_halves(
     data: Data, players: Sequence[Player], hypothesis: str
 ) -> tuple[list[Player], list[Exclusion]]:

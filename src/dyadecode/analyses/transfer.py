@@ -5,27 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dyadecode.evaluate.core import Learner, Relabeller, Scorer, evaluate
+from dyadecode.analyses.nulls import nulls_for, widened
+from dyadecode.evaluate.core import Learner, Scorer, evaluate
 from dyadecode.evaluate.data import Data, Matrix, Values
 from dyadecode.evaluate.inference import ALPHA, jackknife_interval, p_value
-from dyadecode.evaluate.relabel import Hand, Jackknife, Shuffle, Swap
+from dyadecode.evaluate.relabel import Hand, HandByBlock, Jackknife
 from dyadecode.evaluate.result import Result, Unit
 from dyadecode.evaluate.scores import Auroc, nanmean
-from dyadecode.evaluate.splits import dyad_names, leave_dyads_out, leave_questions_out, overlap
+from dyadecode.evaluate.splits import dyad_names, leave_dyads_out, leave_questions_out
 from dyadecode.runtime.errors import InputError, suggest
 
 _STRATA_OF_SPLITS = {"dyad": (), "question": ("question",)}
-_LEAST_SHARE_WITH_A_DONOR = 0.5
-
-_SAME_SCHEDULE = (
-    "Every dyad lied on the same {}s, so lying cannot be told from the schedule and p is 1. "
-    "Vary the schedule between dyads."
-)
-_QUESTION_SPLIT = (
-    "Questions were held out, not people. This can show that a model carries over to new "
-    "questions in the people it was trained on. It cannot show that it works for anyone else, "
-    "nor rule out drift where lies cluster in time."
-)
 
 
 @dataclass(frozen=True)
@@ -168,34 +158,16 @@ def transfer(
     if keep_scores:
         order = np.argsort(np.concatenate(list(tests.values())))
         scores = np.concatenate([found.scores[name] for name in tests])[order]
-    null_means = {name: means[block] for name, block in zip(nulls, found.blocks, strict=False)}
+    null_means = {
+        name: widened(by_dyad[:, 0], by_dyad[:, block])
+        if isinstance(null, Hand | HandByBlock)
+        else means[block]
+        for (name, null), block in zip(nulls.items(), found.blocks, strict=False)
+    }
     if null_means:
         notes += smallest_p_note(min(map(len, null_means.values())), permutations, n_dyads)
     left_out = means[found.blocks[-1]] if refits else means[:0]
     return Transfer(data, by_dyad[:, 0], null_means, left_out, scores, notes)
-
-
-def nulls_for(
-    data: Data, split: str, permutations: int, seed: int
-) -> tuple[dict[str, Relabeller], list[str]]:
-    """Return the nulls that a held-out score must beat, and what a reader should know of them."""
-    nulls: dict[str, Relabeller]
-    if split == "question":
-        nulls, notes = {"shuffle": Shuffle(permutations, seed)}, [_QUESTION_SPLIT]
-    else:
-        hands = _hands(data, permutations, seed)
-        nulls = {"swap": Swap(permutations, seed, swap_unit(data)), **hands}
-        notes = [
-            _SAME_SCHEDULE.format(hand.align)
-            for hand in hands.values()
-            if _same_schedule(data, hand)
-        ][:1]
-    return (nulls if permutations else {}), notes
-
-
-def swap_unit(data: Data) -> str:
-    """Name the column whose groups swap their labels as one: people, if any is in two dyads."""
-    return "deceiver" if overlap(data).sum() > len(dyad_names(data)) else "dyad"
 
 
 def smallest_p_note(n_nulls: int, permutations: int, n_dyads: int) -> list[str]:
@@ -204,23 +176,3 @@ def smallest_p_note(n_nulls: int, permutations: int, n_dyads: int) -> list[str]:
         return []
     cause = f"{permutations} permutations" if n_nulls == permutations else f"{n_dyads} dyads"
     return [f"With {cause} the smallest reachable p is {smallest:.4g}, so none can reach {ALPHA}."]
-
-
-def _hands(data: Data, permutations: int, seed: int) -> dict[str, Hand]:
-    """Align by question and, where that differs, by trial too: each keeps its own confound."""
-    by_trial, by_question = Hand(permutations, seed), Hand(permutations, seed, "question")
-    if "question" not in data.trials:
-        return {"hand": by_trial}
-    trials, questions = by_trial.slots(data), by_question.slots(data)
-    if (np.bincount(questions)[questions] > 1).mean() < _LEAST_SHARE_WITH_A_DONOR:
-        return {"hand": by_trial}
-    n_pairs = len(np.unique(trials * (questions.max() + 1) + questions))
-    if n_pairs == trials.max() + 1 == questions.max() + 1:
-        return {"hand": by_question}
-    return {"hand": by_question, "hand_by_trial": by_trial}
-
-
-def _same_schedule(data: Data, hand: Hand) -> bool:
-    slots = hand.slots(data)
-    lies = np.bincount(slots, data.labels)
-    return bool(((lies == 0) | (lies == np.bincount(slots))).all())

@@ -55,10 +55,18 @@ def _before_any_command(
 
 
 class _TerminalHandler(logging.Handler):
+    """Prints each line once: every analysis of a run opens the same study."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._printed: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
         from dyadecode.runtime.progress import print_line
 
-        print_line(record.getMessage(), "yellow" if record.levelno > logging.INFO else "dim")
+        if (line := record.getMessage()) not in self._printed:
+            self._printed.add(line)
+            print_line(line, "yellow" if record.levelno > logging.INFO else "dim")
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Show a result in the terminal, and save it beside its study."""
 
 import logging
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -126,6 +127,7 @@ def _baselines(result: Result) -> Table:
 def _exclusions(result: Result) -> list[str]:
     if len(result.excluded) <= _MOST_REASONS:
         return [f"Left out: {entry['what']}: {entry['reason']}" for entry in result.excluded]
-    reasons = Counter(entry["reason"] for entry in result.excluded)
-    lines = [f"  {count} × {reason}" for reason, count in reasons.most_common(_MOST_REASONS)]
+    # What follows a reason's first colon or bracket differs from entry to entry.
+    reasons = Counter(re.split(r": | \(", entry["reason"])[0] for entry in result.excluded)
+    lines = [f"  {count} of them: {reason}" for reason, count in reasons.most_common(_MOST_REASONS)]
     return [f"Left out ({len(result.excluded)} entries; --json lists each):", *lines]

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, ndtri
 
-from dyadecode.evaluate.data import Values
+from dyadecode.evaluate.data import Rows, Values
 from dyadecode.study.columns import feature_name
 from dyadecode.study.feature_io import make_data
 from dyadecode.study.feature_table import FeatureTable
 
 _TRIALS_PER_BLOCK = 40
+_WARM_UP_TRIALS = 10
 _N_QUESTIONS = 20
 
 
@@ -43,6 +44,12 @@ class Scenario:
         features in their own direction, or inside every block.
     questions : bool
         Some questions invite lies, and each has its own response in the features.
+    favourites : "person" | "dyad" | None
+        With `questions`, whose preference decides which invite lies. By default everyone's.
+    uneven_blocks : bool
+        Each block ends up to eight trials early or late.
+    warm_up : bool
+        The first block has only ten trials.
     alternating : bool
         Partners take turns in one session, with shared slow noise and shared runs of lying.
     one_label : bool
@@ -69,6 +76,9 @@ class Scenario:
     uneven: bool = False
     trend: Literal["session", "personal", "block"] | None = None
     questions: bool = False
+    favourites: Literal["person", "dyad"] | None = None
+    uneven_blocks: bool = False
+    warm_up: bool = False
     alternating: bool = False
     one_label: bool = False
     round_robin: bool = False
@@ -102,8 +112,12 @@ def simulate_features(scenario: Scenario, seed: int = 0) -> FeatureTable:
     X += rng.standard_normal((n_people, width), dtype=np.float32)[people]
 
     odds = logit(rng.uniform(0.3, 0.7, n_people))[people]
+    in_block = (turn % _TRIALS_PER_BLOCK + 0.5) / _TRIALS_PER_BLOCK
+    if scenario.uneven_blocks or scenario.warm_up:
+        trials["block"] = _own_blocks(rng, scenario, people, turn)
+        blocks = trials.groupby(["dyad", "deceiver", "block"])["block"]
+        in_block = ((blocks.cumcount() + 0.5) / blocks.transform("size")).to_numpy()
     if scenario.trend:
-        in_block = (turn % _TRIALS_PER_BLOCK + 0.5) / _TRIALS_PER_BLOCK
         ramp = 2 * (in_block if scenario.trend == "block" else elapsed) - 1
         own = people if scenario.trend == "personal" else np.zeros_like(people)
         odds += 1.5 * ramp
@@ -113,7 +127,11 @@ def simulate_features(scenario: Scenario, seed: int = 0) -> FeatureTable:
             [rng.permutation(_N_QUESTIONS) for _ in range(-(-len(trials) // _N_QUESTIONS))]
         )[: len(trials)]
         trials["question"] = asked.astype(str)
-        odds += fixed.normal(0, 1, _N_QUESTIONS)[asked]
+        if scenario.favourites:
+            choosers = people if scenario.favourites == "person" else dyads
+            odds += rng.normal(0, 1, (choosers.max() + 1, _N_QUESTIONS))[choosers, asked]
+        else:
+            odds += fixed.normal(0, 1, _N_QUESTIONS)[asked]
         X += 2 * _directions(fixed, _N_QUESTIONS, width)[asked]
     if scenario.alternating:
         odds += 1.5 * _slow_noise(rng, len(trials), 1)[:, 0]
@@ -169,6 +187,13 @@ def _schedule(scenario: Scenario) -> pd.DataFrame:
         "deceiver": names[pairs[:, seat].ravel()],
     }
     return pd.DataFrame(columns)
+
+
+def _own_blocks(rng: np.random.Generator, scenario: Scenario, people: Rows, turn: Rows) -> Rows:
+    first = _WARM_UP_TRIALS if scenario.warm_up else _TRIALS_PER_BLOCK
+    ends = np.arange(first, scenario.trials, _TRIALS_PER_BLOCK)
+    shifts = rng.integers(-8, 9, (people.max() + 1, len(ends))) * scenario.uneven_blocks
+    return np.asarray(1 + (turn[:, None] >= (ends + shifts)[people]).sum(axis=1))
 
 
 def _directions(rng: np.random.Generator, count: int, width: int) -> Values:

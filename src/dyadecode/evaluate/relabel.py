@@ -1,10 +1,12 @@
 """Relabellers: the nulls, and the jackknife. Labelling i depends on the seed and i alone."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from dyadecode.evaluate.data import ABSENT, Data, Labels, Rows
+from dyadecode.evaluate.schedule import blocks_of, session_numbers, trial_numbers
 from dyadecode.evaluate.strata import SHUFFLE_GROUP, SHUFFLE_UNIT
 
 _SWAP, _HAND, _SHUFFLE = range(3)  # each null draws from its own stream
@@ -57,18 +59,10 @@ class Hand:
     align: str = "trial"
 
     def __call__(self, data: Data) -> Labels:
-        dyads, slots = data.codes("dyad"), self.slots(data)
-        n_dyads = dyads.max() + 1
-        starts = np.searchsorted(np.sort(slots), slots)
-        last = np.unique(starts + np.bincount(slots)[slots] - 1)
-        first = np.unique(starts)
-        successor = np.arange(1, len(slots) + 1)
-        successor[last] = first
-        labels = np.empty((self.n, len(slots)), np.int8)
-        for index in range(self.n):
-            ring = np.random.default_rng([self.seed, _HAND, index]).permutation(n_dyads)
-            order = np.argsort(slots * n_dyads + ring[dyads])
-            labels[index, order] = data.labels[order[successor]]
+        labels = np.empty((self.n, len(data.labels)), np.int8)
+        rings = _donors(data.codes("dyad"), self.slots(data), self.n, self.seed)
+        for index, donors in enumerate(rings):
+            labels[index] = data.labels[donors]
         return labels.T
 
     def slots(self, data: Data) -> Rows:
@@ -77,19 +71,41 @@ class Hand:
             kinds = data.codes("question")
             repeats = data.trials.groupby(data.codes("dyad", "question")).cumcount().to_numpy()
         else:
-            kinds, repeats = session_numbers(data), data.trials["trial"].to_numpy()
+            kinds, repeats = session_numbers(data), trial_numbers(data)
         return np.unique(kinds * (repeats.max() + 1) + repeats, return_inverse=True)[1]
 
 
-def session_numbers(data: Data) -> Rows:
-    """Number sessions alike across dyads: by name if the dyads share names, otherwise by order."""
-    names, sessions, dyads = (
-        data.codes("session"),
-        data.codes("dyad", "session"),
-        data.codes("dyad"),
-    )
-    ranks: Rows = sessions - sessions[np.unique(dyads, return_index=True)[1]][dyads]
-    return names if names.max() <= ranks.max() else ranks
+@dataclass(frozen=True)
+class HandByBlock:
+    """Hand labels on as `Hand` does, with each of the donor's blocks stretched to fit."""
+
+    n: int
+    seed: int = 0
+
+    def __call__(self, data: Data) -> Labels:
+        blocks = blocks_of(data)
+        # On this line blocks lie so far apart that the nearest trial is always in the same one.
+        places = 4 * blocks.number + blocks.phase
+        order = np.argsort(places, kind="stable")
+        midpoints = (places[order][1:] + places[order][:-1]) / 2
+        labels = np.empty((self.n, len(places)), np.int8)
+        for index, donors in enumerate(_donors(blocks.dyad, blocks.slot, self.n, self.seed)):
+            nearest = midpoints.searchsorted(4 * donors[blocks.number] + blocks.phase)
+            labels[index] = data.labels[order[nearest]]
+        return labels.T
+
+
+def _donors(dyads: Rows, slots: Rows, n_rings: int, seed: int) -> Iterator[Rows]:
+    """Yield, for each ring of dyads, every item's successor among the items of its slot."""
+    n_dyads, ends = dyads.max() + 1, np.cumsum(np.bincount(slots))
+    successor = np.arange(1, len(slots) + 1)
+    successor[ends - 1] = ends - np.bincount(slots)
+    for index in range(n_rings):
+        ring = np.random.default_rng([seed, _HAND, index]).permutation(n_dyads)
+        order = np.argsort(slots * n_dyads + ring[dyads])
+        donors = np.empty_like(order)
+        donors[order] = order[successor]
+        yield donors
 
 
 @dataclass(frozen=True)
