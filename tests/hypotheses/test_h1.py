@@ -115,6 +115,19 @@ def test_adjust_removes_what_reaction_time_explains_and_keeps_the_rest():
     assert dyadecode.h1(simulated(reaction_time=True, universal=1), adjust="rt").p <= 0.05
 
 
+@pytest.mark.parametrize("kind", ["coded", "curved"])
+def test_adjust_removes_more_than_a_straight_line(kind):
+    table, rng = simulated_frame(trials=240), np.random.default_rng(0)
+    cause = table["label"] + rng.standard_normal(len(table))
+    if kind == "coded":
+        cause = cause.round().clip(-2, 3)
+    table["confound"] = np.exp(cause) if kind == "curved" else 3 * cause % 7
+    table["x_E1_mean_w0"] += 3 * cause
+    assert dyadecode.h1(table, permutations=0).value > 0.7
+    adjusted = dyadecode.h1(table, permutations=0, adjust="confound")
+    assert adjusted.value == pytest.approx(0.5, abs=0.04)
+
+
 def test_adjusting_for_a_category_compares_within_it():
     table = simulated_frame(trials=240)
     mostly = np.random.default_rng(0).random(len(table)) < 0.8

@@ -36,7 +36,7 @@ def without_brain(data: Data) -> dict[str, float]:
 
 
 def trial_order(data: Data) -> float:
-    """Return the AUROC of the other dyads' lie rate at that trial, or in that tenth of a session."""
+    """Return the AUROC of the other dyads' lie rate at that trial, or tenth of a session."""
     trial = trial_numbers(data)
     tenths = session_numbers(data) * _PARTS_OF_A_SESSION
     tenths += (trial - 1) * _PARTS_OF_A_SESSION // trial.max()

@@ -7,13 +7,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
+from scipy.special import ndtri
 
-from dyadecode.evaluate.data import Data
+from dyadecode.evaluate.data import Data, Values
 from dyadecode.evaluate.result import Exclusion
 from dyadecode.evaluate.strata import STRATUM, has_pair, with_strata
 from dyadecode.runtime.errors import DesignError, InputError, suggest
 from dyadecode.study.people import with_distinct_people
 from dyadecode.study.selection import select_trials
+
+_MOST_LEVELS_OF_A_CODE = 12
 
 
 @dataclass(frozen=True)
@@ -52,8 +55,8 @@ def select(
         reasons = "; ".join(dict.fromkeys(entry["reason"] for entry in excluded))
         raise DesignError(f"No trial is left: {reasons or 'none is of the deception task'}.")
 
-    covariates = tuple(name for name in adjust if _is_number(trials[name]))
-    groups = (*by, *(name for name in adjust if name not in covariates))
+    numeric = [name for name in adjust if _is_number(trials[name])]
+    groups = (*by, *(name for name in adjust if name not in numeric))
     # Strata need no features, so the matrix is copied once, after every exclusion is known.
     rows = np.flatnonzero(kept)
     bare = Data(with_distinct_people(trials), data.X[:, :0], data.columns[:0])
@@ -67,7 +70,19 @@ def select(
         excluded.append({"what": f"dyad {dyad}", "reason": reason})
     chosen = data.select(rows=rows[paired], columns=data.columns["role"].isin(roles))
     stratified = bare.select(rows=paired).trials
-    return Selection(Data(stratified, chosen.X, chosen.columns), covariates, excluded)
+    curves = [curve for name in numeric for curve in _curves(stratified[name])]
+    covariates = {f"_covariate_{number}": curve for number, curve in enumerate(curves)}
+    data = Data(stratified.assign(**covariates), chosen.X, chosen.columns)
+    return Selection(data, tuple(covariates), excluded)
+
+
+def _curves(column: pd.Series) -> list[Values]:
+    """Return the terms that stand for a numeric column. A line alone would leave a remnant."""
+    values = column.to_numpy(float)
+    if len(levels := np.unique(values)) <= _MOST_LEVELS_OF_A_CODE:
+        return [(values == level).astype(float) for level in levels[1:]]
+    normal = ndtri(column.rank().to_numpy(float) / (len(values) + 1))
+    return [values, normal, normal**2, normal**3]
 
 
 def _column(trials: pd.DataFrame, name: str) -> str:

@@ -127,7 +127,9 @@ def _baselines(result: Result) -> Table:
 def _exclusions(result: Result) -> list[str]:
     if len(result.excluded) <= _MOST_REASONS:
         return [f"Left out: {entry['what']}: {entry['reason']}" for entry in result.excluded]
-    # What follows a reason's first colon or bracket differs from entry to entry.
-    reasons = Counter(re.split(r": | \(", entry["reason"])[0] for entry in result.excluded)
+    # A reason's examples and counts differ from entry to entry.
+    reasons = Counter(
+        re.split(r": |, such as | \(", entry["reason"])[0] for entry in result.excluded
+    )
     lines = [f"  {count} of them: {reason}" for reason, count in reasons.most_common(_MOST_REASONS)]
     return [f"Left out ({len(result.excluded)} entries; --json lists each):", *lines]

@@ -10,7 +10,7 @@ from dyadecode.evaluate.data import Data, Labels, Matrix, Split
 from dyadecode.evaluate.design import Preparation
 from dyadecode.models import solver
 
-STRENGTH = 3.0
+STRENGTH = 0.3
 """The default penalty, in units of the mean squared length of a training row."""
 
 _FLOPS = 4e10  # of one core, for estimates only
