@@ -55,7 +55,7 @@ def _grid(result: Result, title: str) -> Figure:
     row[0].set_ylabel("Difference")
     figure.suptitle(title, x=0.01, ha="left")
     figure.supxlabel(
-        "Grey: dyads. Bars: mean and 95% interval, orange where the corrected p (above) is at most .05.",
+        "Grey: dyads. Bars: mean and 95% interval. Orange: corrected p (above) at most .05.",
         fontsize=8,
         color=style.MUTED,
     )
