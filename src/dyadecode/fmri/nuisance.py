@@ -22,6 +22,8 @@ def read_nuisance(path: Path, n_volumes: int) -> tuple[pd.DataFrame, list[str]]:
     and non-steady volumes. Six columns without a header are motion parameters, and become the 24
     terms. Any other table is used whole.
     """
+    if not path.is_file():
+        raise InputError(f"{path} does not exist. Correct the path of the run's confounds.")
     table, named = _read(path)
     if len(table) != n_volumes:
         raise InputError(

@@ -186,7 +186,7 @@ def _paper_t_tests(parts: dict[str, Result]) -> pd.DataFrame:
     rows = []
     for name, part in parts.items():
         values = np.array([unit["value"] for unit in part.units], dtype=float)
-        if len(values) and np.nanstd(values):
+        if len(values) and np.nanstd(values) > 1e-6:
             chance = _CHANCE.get(part.statistic or "", 0.0)
             test = stats.ttest_1samp(values, chance, nan_policy="omit")
             rows.append({"result": name, "t": test.statistic, "p_for_comparison": test.pvalue})
