@@ -17,7 +17,7 @@ from dyadecode.analyses.power.curve import Curve
 from dyadecode.analyses.power.studies import Imagined
 from dyadecode.datasets.feature_simulation import Scenario, simulate_features
 
-SIZES = [(8, 160), (12, 484), (32, 60)]
+SIZES = [(8, 160), (12, 484), (32, 120)]
 PILOT = Scenario(dyads=8, trials=120, features=30, windows=4, factors=10)
 PILOT_NOISE = np.sqrt(2)  # its factors double each column's variance
 TRACES = {"h1": "universal", "h2": "person", "h3": "dyad"}
@@ -25,15 +25,14 @@ FRESH_SEEDS = 10**6
 
 
 def without_a_study(hypothesis, n_studies):
-    """Check sizes that `power` did not simulate, and reaches by extrapolation."""
+    """Check the size that was asked for, and two that the table reaches by extrapolation."""
     result = dyadecode.power(hypothesis=hypothesis, dyads=12, trials=484)
     print(result.conclusion, np.round(result.parts["smallest_effect"].ci, 3), flush=True)
     simulated = result.tables["simulations"]
     for dyads, trials in SIZES:
-        # A typical strength of the nearest simulated size leaves both outcomes common.
         nearest = simulated["dyads"][(simulated["dyads"] - dyads).abs().idxmin()]
-        typical = simulated[simulated["dyads"] == nearest].median(numeric_only=True)
-        strength = typical["strength"] * np.sqrt(typical["trials"] / trials)
+        typical = uncertain(simulated).query("dyads == @nearest").iloc[0]
+        strength = typical["strength"] * np.sqrt(nearest * typical["trials"] / (dyads * trials))
         source = Imagined(hypothesis, dyads, trials)
         fresh = (source.draw(strength, FRESH_SEEDS + seed) for seed in range(n_studies))
         yield {"study": False, **compare(hypothesis, simulated, fresh, dyads, trials)}
@@ -43,9 +42,16 @@ def with_a_study(hypothesis, n_studies):
     """Predict from one pilot without an effect, and check on new people with one."""
     result = dyadecode.power(simulate_features(PILOT), hypothesis=hypothesis)
     simulated = result.tables["simulations"]
-    planted = replace(PILOT, **{TRACES[hypothesis]: PILOT_NOISE * simulated["strength"].median()})
+    strength = PILOT_NOISE * uncertain(simulated)["strength"].iloc[0]
+    planted = replace(PILOT, **{TRACES[hypothesis]: strength})
     fresh = (simulate_features(planted, FRESH_SEEDS + seed) for seed in range(n_studies))
     yield {"study": True, **compare(hypothesis, simulated, fresh, PILOT.dyads, PILOT.trials)}
+
+
+def uncertain(simulated):
+    """Put first the studies with a power near 70%: a prediction near 100% is hardly tested."""
+    power = Curve.fit(simulated).power(*simulated[["effect", "dyads", "trials"]].to_numpy().T)[0]
+    return simulated.iloc[np.abs(power - 0.7).argsort()]
 
 
 def compare(hypothesis, simulated, fresh, dyads, trials):

@@ -21,9 +21,9 @@ def planned(cli, tmp_path_factory):
     return dyadecode.Result.from_dict(json.loads(outcome.stdout))
 
 
-def test_prediction_matches_the_real_test_on_fresh_studies_of_another_size(planned):
+def test_prediction_matches_the_real_test_on_fresh_studies(planned):
     simulated, count = planned.tables["simulations"], 60
-    strength = simulated["strength"][simulated["dyads"] == 8].median() * np.sqrt(80 / 120)
+    strength = simulated["strength"][simulated["dyads"] == 8].median()
     source = Imagined("h1", 9, 120)
     fresh = [
         dyadecode.h1(source.draw(strength, seed), seed=seed, permutations=60, jobs=1)

@@ -9,7 +9,7 @@ import pandas as pd
 from dyadecode.evaluate.result import Result
 from dyadecode.report.contents import Contents
 from dyadecode.report.references import REFERENCES
-from dyadecode.report.wording import counted, listed
+from dyadecode.report.wording import NULLS, counted, listed
 
 _MODELS = {
     "logistic": "L2-penalised logistic regression, with a penalty that does not depend on labels",
@@ -184,18 +184,19 @@ def _model(settings: dict[str, Any]) -> str:
 def _h1(result: Result) -> Iterator[str]:
     if result.settings.get("split") == "question":
         yield "For a universal signature (H1), each question was scored by a model of the others."
-        nulls = "labels shuffled within each person and question"
     else:
         yield "For a universal signature (H1), each dyad was scored by a model of other dyads."
-        nulls = (
-            "two nulls, and the larger p is reported: lie and truth swapped in whole dyads, and "
-            "each dyad's labels handed to another dyad"
-        )
     if result.p is not None:
+        nulls = [NULLS[f"h1/{name}"][1] for name in result.parts]
         yield (
-            f"The score was set against {nulls}. The model was refitted for each of up to "
-            f"{result.settings['permutations']:,} permutations, and p counts the observed value "
-            "among them (Phipson & Smyth, 2010)."
+            f"The score was set against {counted(len(nulls), 'null')}, in which {listed(nulls)}. "
+            f"The model was refitted for each of up to {result.settings['permutations']:,} "
+            "permutations, and p counts the observed value among them (Phipson & Smyth, 2010)."
+        )
+    if len(result.parts) > 1:
+        yield (
+            "Where the dyads' scores scattered more than handed-on labels predict, that null was "
+            "widened to match. The largest p is reported."
         )
     if result.ci:
         yield "Its 95% interval is a delete-one-dyad jackknife with refitting."

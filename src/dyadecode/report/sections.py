@@ -90,7 +90,7 @@ def nulls(contents: Contents) -> list[dict[str, Any]]:
     return [
         {
             "title": f"{path[:2].upper()} · {title}",
-            "description": description,
+            "description": f"{description.capitalize()}.",
             "result": found[path],
             "tone": HYPOTHESES.index(path[:2]),
         }

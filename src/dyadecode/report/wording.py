@@ -23,13 +23,16 @@ TITLES = {
     "reproduce": "Reproduction",
 }
 NULLS = {
-    "h1/swap": ("Labels swapped", "Lie and truth are exchanged in whole dyads."),
-    "h1/hand": ("Labels handed on", "Each dyad gets another dyad's sequence of labels."),
-    "h1/hand_by_trial": ("Labels handed on by trial", "The same, aligned by trial."),
-    "h1/shuffle": ("Labels shuffled", "Labels are shuffled within person and question."),
-    "h2": ("Own over stranger", "The signs of the dyads' gains are flipped."),
-    "h3": ("Partner over stranger", "The signs of the dyads' gains are flipped."),
-    "h3/history": ("Growth with history", "The signs of the dyads' slopes are flipped."),
+    "h1/swap": ("Labels swapped", "lie and truth were exchanged in whole dyads"),
+    "h1/swap_by_deceiver": ("Swapped by person", "lie and truth were exchanged in whole people"),
+    "h1/hand": ("Labels handed on", "each dyad got another dyad's labels"),
+    "h1/hand_by_trial": ("Handed on by trial", "labels were handed on trial by trial"),
+    "h1/hand_by_block": ("Handed on by block", "labels were handed on block by block"),
+    "h1/shuffle": ("Labels shuffled", "labels were shuffled within person and question"),
+    "h2": ("Own over stranger", "the signs of the dyads' gains were flipped"),
+    "h3": ("Partner over stranger", "the signs of the dyads' gains were flipped"),
+    "h3/history": ("Growth with history", "the signs of the dyads' slopes were flipped"),
+    "h3/same_partner": ("This partner over others", "the signs of the dyads' gains were flipped"),
 }
 _BASELINES = {
     "pooled": ("Pooled score", "The brain, on shuffled folds of all trials. Open to confounds."),

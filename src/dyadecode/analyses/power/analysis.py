@@ -22,7 +22,8 @@ from dyadecode.study.study import StudyLike
 WANTED_POWER = 0.8
 MOST_DYADS = 1000
 _LIMITS = {"dyads": (2, MOST_DYADS), "trials": (40, 10_000), "simulations": (40, 100_000)}
-_MOST_TRIALS_SIMULATED = 80
+# Extrapolating from short sessions flatters long ones, so the length asked for is simulated.
+_MOST_TRIALS_SIMULATED = 500
 _DYADS_ABOVE_THE_FEWEST = (0, 2, 6, 14)
 _TABULATED_DYADS = (6, 8, 12, 16, 24, 32, 48, 64, 96)
 
