@@ -76,7 +76,7 @@ def test_onsets_in_milliseconds_are_pointed_out(tmp_path, trials):
 
 @pytest.mark.parametrize(
     ("shifts", "is_foreign"),
-    [((0, 0), False), ((0.5, 0.5), False), ((0.3, 1.1), True), ((3, 3), True)],
+    [((0, 0), False), ((0.5, 0.5), False), ((0.3, 1.1), True), ((3, 3), True), ((500, 900), True)],
 )
 def test_onsets_on_another_clock_are_pointed_out(tmp_path, trials, shifts, is_foreign):
     trials["onset"] += trials["dyad"].map(dict(zip((1, 2), shifts, strict=True)))

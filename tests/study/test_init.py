@@ -56,6 +56,15 @@ def test_labels_that_could_mean_either_stop_the_study_until_they_are_decided(tmp
     assert features(tmp_path, **UNCLEANED)["label"].tolist() == trials["label"].tolist()
 
 
+def test_a_table_in_another_language_is_known_by_its_ids(tmp_path):
+    trials = write_pairs(tmp_path)
+    trials.set_axis(["Paar", "Wer", "Antwort", "Zeit"], axis=1).to_csv(tmp_path / "Spiel.csv")
+    manifest = init(tmp_path, tmp_path)
+    assert "columns.onset: Spiel.csv has no column '?'" in repr(check(tmp_path))
+    manifest.write_text(manifest.read_text("utf-8").replace("'?'", "Zeit"), "utf-8")
+    assert trial_numbers(features(tmp_path, **UNCLEANED)) == EVERY_TRIAL
+
+
 @pytest.mark.parametrize(
     ("name", "cells", "expected"),
     [
@@ -170,8 +179,17 @@ def test_a_folder_without_data_is_refused(tmp_path):
     assert not (tmp_path / "s").exists()
 
 
-def test_a_folder_of_every_real_format_is_listed_once_per_recording(shared, tmp_path):
+def test_a_folder_of_every_real_format_lists_each_recording_without_its_companions(
+    shared, tmp_path
+):
     init(shared / "eeg" / "formats", tmp_path)
     recordings = pd.read_csv(tmp_path / "recordings.csv")
-    assert len(recordings) == recordings["file"].nunique() == 10
+    assert recordings["file"].nunique() == 10
     assert not recordings.duplicated(["dyad", "session", "person"]).any()
+
+
+def test_real_xdf_streams_beside_single_heads(shared, tmp_path):
+    init(shared / "eeg" / "hypyp_dyad", tmp_path)
+    recordings = pd.read_csv(tmp_path / "recordings.csv")
+    assert recordings["stream"].notna().tolist() == [False] * 3 + [True] * 4
+    assert recordings["stream"].tolist()[-2:] == ["EEG_subject_1", "EEG_subject_2"]

@@ -12,7 +12,7 @@ from dyadecode.pipeline.epochs import cleaning_adapter
 from dyadecode.pipeline.extraction import impossible_settings, make_jobs
 from dyadecode.pipeline.headers import list_recordings, open_recordings
 from dyadecode.pipeline.layout import Layout, lay_out
-from dyadecode.pipeline.onset_checks import foreign_clock_notes, unit_notes
+from dyadecode.pipeline.onset_checks import onset_notes
 from dyadecode.pipeline.placement import PAST_THE_END, Part
 from dyadecode.pipeline.sources import load_user_table, survey_sources
 from dyadecode.study.columns import describe_columns
@@ -61,7 +61,8 @@ def _survey_recordings(study: Study, sources: Sources, found: Survey) -> None:
     if cleaning_adapter(study):
         return
     # Every file, since a layout opens only those that sound trials refer to.
-    found.errors += open_recordings(study, list_recordings(sources.recordings))[1]
+    opened, unreadable = open_recordings(study, list_recordings(sources.recordings))
+    found.errors += unreadable
     if sources.trials is None and found.errors and not study.manifest.markers.define_trials:
         return
     layout = lay_out(study, sources, observers=True)
@@ -70,7 +71,7 @@ def _survey_recordings(study: Study, sources: Sources, found: Survey) -> None:
         _note_trials(layout, found)
         _note_placement(study, layout, found)
     if sources.trials is not None:
-        found.warnings += unit_notes(sources.trials) or foreign_clock_notes(study, layout)
+        found.warnings += onset_notes(sources, opened, study.manifest.markers)
 
 
 def _note_trials(listed: Sources | Layout, found: Survey) -> None:

@@ -1,6 +1,7 @@
 """Signs that a table's onsets are not seconds from the first sample, which nothing else shows."""
 
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import suppress
 
 import numpy as np
@@ -8,10 +9,12 @@ import pandas as pd
 
 from dyadecode.eeg import markers
 from dyadecode.eeg.clocks import MatchError, fit_clock
-from dyadecode.eeg.recording import Header
+from dyadecode.eeg.recording import Header, Recording
 from dyadecode.evaluate.data import Values
-from dyadecode.pipeline.layout import Layout
-from dyadecode.study.study import Study
+from dyadecode.pipeline.headers import Source, list_recordings
+from dyadecode.study.recording_settings import MarkerSettings
+from dyadecode.study.recordings import session_keys
+from dyadecode.study.sources import Sources
 
 _LONGEST_PLAUSIBLE_TRIAL = 120.0
 _LONGEST_PLAUSIBLE_DELAY = 2.0
@@ -20,10 +23,27 @@ _SHARE_MATCHED = 0.8
 _MARKERS_TRIED = 5
 
 
-def unit_notes(trials: pd.DataFrame) -> list[str]:
-    """Say so if trials lie too far apart for their onsets to be in seconds."""
-    if "onset" not in trials:
+def onset_notes(
+    sources: Sources, opened: Mapping[Recording, Source], rules: MarkerSettings
+) -> list[str]:
+    """Return a warning if the onsets seem to have another unit or another clock."""
+    trials, recordings = sources.trials, sources.recordings
+    keys = session_keys(recordings)
+    if trials is None or not {*keys, "onset"} <= set(trials):
         return []
+    if (notes := _unit_notes(trials)) or rules.onset or rules.define_trials:
+        return notes
+    clocks = recordings[recordings["clock"]]
+    by_ids = dict(zip(clocks[keys].itertuples(index=False), list_recordings(clocks), strict=True))
+    sessions = [
+        (np.unique(rows["onset"]), opened[by_ids[ids]])
+        for ids, rows in trials.groupby(keys, sort=False)
+        if by_ids.get(ids) in opened and len(rows) >= _FEWEST_TRIALS
+    ]
+    return _foreign_clock_notes(sessions, rules.tolerance)
+
+
+def _unit_notes(trials: pd.DataFrame) -> list[str]:
     gap = trials.groupby(["dyad", "session"])["onset"].diff().median()
     if not gap > _LONGEST_PLAUSIBLE_TRIAL:
         return []
@@ -34,22 +54,18 @@ def unit_notes(trials: pd.DataFrame) -> list[str]:
     ]
 
 
-def foreign_clock_notes(study: Study, layout: Layout) -> list[str]:
+def _foreign_clock_notes(sessions: list[tuple[Values, Source]], tolerance: float) -> list[str]:
     """Say so if onsets keep the rhythm of some markers, but at another time than the markers.
 
     A short delay that all sessions share is by design, as from a fixation cross to its question.
     """
-    rules, found = study.manifest.markers, []
-    if rules.onset or rules.define_trials:
-        return []
-    for part in layout.parts:
-        onsets = np.unique(layout.trials.loc[part.rows, "onset"].dropna())
-        is_clock = not part.alignment.clock.offset and len(onsets) >= _FEWEST_TRIALS
-        if is_clock and (offsets := _offsets(onsets, part.source.header, rules.tolerance)):
+    found = []
+    for onsets, source in sessions:
+        if offsets := _offsets(onsets, source.header, tolerance):
             name = min(offsets, key=lambda name: abs(offsets[name]))
-            found.append((abs(offsets[name]), name, part.source.recording))
+            found.append((abs(offsets[name]), name, source.recording))
     delays = [delay for delay, *_ in found] or [0.0]
-    if max(delays) <= _LONGEST_PLAUSIBLE_DELAY and np.ptp(delays) <= 2 * rules.tolerance:
+    if max(delays) <= _LONGEST_PLAUSIBLE_DELAY and np.ptp(delays) <= 2 * tolerance:
         return []
     delay, name, recording = max(found, key=lambda entry: entry[0])
     return [

@@ -41,13 +41,13 @@ class Header:
 
 
 def find_header(path: Path, expect: Collection[str]) -> Header:
-    """Find the row, delimiter and sheet that show the most expected names, else the most cells."""
+    """Find the row, delimiter and sheet that show the most expected names, else the most words."""
     found = []
     for row in _opening_rows(path):
         names = [name.strip() for name in row.names]
         known = len({name.casefold() for name in names}.intersection(expect))
         if any(names):
-            found.append(((known, 0) if known > 1 else (0, sum(map(bool, names))), row))
+            found.append(((known, 0) if known > 1 else (0, _count_words(names)), row))
         if known > 2 and len(names) > _WIDER_THAN_ANY_TITLE:
             break
     if not found:
@@ -88,6 +88,10 @@ def read_rows(path: Path, header: Header) -> Generator[tuple[int, str], None, No
                         f"Put quotes around cells that hold {header.delimiter!r}."
                     )
             yield number, row + SEPARATOR * (width - n_cells)
+
+
+def _count_words(cells: list[str]) -> int:
+    return sum(1 for cell in cells if cell.strip("+-.,eE0123456789"))
 
 
 def _is_aside(row: str, header: Header) -> bool:

@@ -9,34 +9,47 @@ import pandas as pd
 from dyadecode.datasets.folder.ids import guess_ids, respell, role_of
 from dyadecode.datasets.heads import find_heads
 from dyadecode.runtime.errors import InputError
+from dyadecode.runtime.progress import track
 from dyadecode.study.tables import TABLE_SUFFIXES
 
 _IDS = ["dyad", "session", "run", "person"]
 
 
 def draft_recordings(files: Sequence[Path], root: Path, to_do: list[str]) -> pd.DataFrame:
-    """Return a row for each person in each file. The first file stands for the others' layout."""
-    heads = _heads(files[0])
-    table = guess_ids(files, root, whole_dyads=heads is not None)
-    stems = [file.name.partition(".")[0] for file in files]
-    if len(set(stems)) < len(stems):
-        stems = [file.relative_to(root).as_posix() for file in files]
-    if table.duplicated().any():  # the names follow no pattern
-        table = table[[]]
-    if heads is None:
-        defaults = {"dyad": "", "session": "1", "person": stems}
-    else:
-        defaults = {"dyad": stems, "session": "1"}
-    table = table.assign(**{key: value for key, value in defaults.items() if key not in table})
-    table = table.assign(file=list(files))
-    if heads is not None:
-        table = table.merge(heads, how="cross")
+    """Return a row for each person in each file."""
+    heads = {file: _heads(file) for file in track(files, total=len(files), description="Files")}
+    shared = {file: people for file, people in heads.items() if people is not None}
+    parts = []
+    if alone := [file for file in files if file not in shared]:
+        parts.append(_named(alone, root, whole_dyads=False))
+    if shared:
+        people = pd.concat([each.assign(file=file) for file, each in shared.items()])
+        parts.append(_named(list(shared), root, whole_dyads=True).merge(people, on="file"))
+    table = pd.concat(parts, ignore_index=True).fillna("")
     if (roles := table["person"].map(role_of)).any():
         table["role"] = roles
     if any(file.suffix.lower() in TABLE_SUFFIXES for file in files):
         table = table.assign(sfreq="", unit="")
         to_do.append("For signals saved as text, fill in sfreq (in Hz) and unit (uV, mV or V).")
     return table[[key for key in _IDS if key in table] + [n for n in table if n not in _IDS]]
+
+
+def columns_of_ids(table: pd.DataFrame, recordings: pd.DataFrame) -> dict[str, str]:
+    """Find the dyad's and the deceiver's column by their values, where only one column fits."""
+    if recordings.empty:
+        return {}
+    found: dict[str, str] = {}
+    for ours, key in (("dyad", "dyad"), ("deceiver", "person")):
+        ids = recordings[key].unique()
+        fitting = [
+            str(name)
+            for name, column in table.items()
+            if 1 < column.nunique() == len(ids)
+            and all(respell([value], ids) for value in column.unique())
+        ]
+        if len(fitting) == 1 and fitting[0] not in found.values():
+            found[ours] = fitting[0]
+    return found
 
 
 def with_spellings_of(trials: pd.DataFrame, recordings: pd.DataFrame) -> pd.DataFrame:
@@ -57,6 +70,21 @@ def with_logs(recordings: pd.DataFrame, logs: Sequence[Path], root: Path) -> pd.
     by_ids = dict(zip(ids.itertuples(index=False, name=None), logs, strict=True))
     found = [by_ids.get(key) for key in wanted]
     return recordings.assign(trials=found) if len({*filter(None, found)}) > 1 else None
+
+
+def _named(files: list[Path], root: Path, *, whole_dyads: bool) -> pd.DataFrame:
+    """Return each file's ids. Where the names follow no pattern, a file is known by its own."""
+    table = guess_ids(files, root, whole_dyads=whole_dyads)
+    if table.duplicated().any():
+        table = table[[]]
+    names = [file.name.partition(".")[0] for file in files]
+    if len(set(names)) < len(names):
+        names = [file.relative_to(root).as_posix() for file in files]
+    defaults = {"session": "1"} | (
+        {"dyad": names} if whole_dyads else {"dyad": "", "person": names}
+    )
+    lacking = {key: value for key, value in defaults.items() if key not in table}
+    return table.assign(**lacking, file=files)
 
 
 def _heads(file: Path) -> pd.DataFrame | None:

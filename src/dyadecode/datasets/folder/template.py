@@ -3,13 +3,19 @@
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from dyadecode.datasets.draft import Draft
 from dyadecode.datasets.folder import columns
 from dyadecode.datasets.folder.contents import list_contents
-from dyadecode.datasets.folder.recordings import draft_recordings, with_logs, with_spellings_of
+from dyadecode.datasets.folder.recordings import (
+    columns_of_ids,
+    draft_recordings,
+    with_logs,
+    with_spellings_of,
+)
 from dyadecode.eeg.recording import Recording
 from dyadecode.runtime.errors import InputError
 from dyadecode.study.problems import listing, quoted
@@ -44,7 +50,9 @@ def draft_template(data: Path, out: Path) -> Draft:
             f"{data} holds no EEG file with a known suffix or header, and no feature table. "
             "For other files, write the manifest and its two tables by hand: see docs/your-data.md."
         )
-    if logs := contents["trials"] or contents["features"]:  # a log may have an x_position
+    # A log may have an x_position column, or headers in another language.
+    others = (path for path in contents["other"] if _lists_trials(path, draft.recordings))
+    if logs := contents["trials"] or contents["features"] or list(others):
         _add_trials(draft, logs, root)
     else:
         _ask_for_trials(draft, out, contents["other"])
@@ -60,6 +68,14 @@ def _choose(files: list[Path], key: str, draft: Draft) -> Path:
     return chosen
 
 
+def _lists_trials(path: Path, recordings: pd.DataFrame) -> bool:
+    """Whether a table has several rows for each recording, and a column of their ids."""
+    with suppress(InputError):
+        table = read_table(path)
+        return len(table) > 2 * len(recordings) and bool(columns_of_ids(table, recordings))
+    return False
+
+
 def _add_trials(draft: Draft, logs: list[Path], root: Path) -> None:
     by_session = with_logs(draft.recordings, logs, root) if len(draft.recordings) else None
     if by_session is None:
@@ -70,28 +86,29 @@ def _add_trials(draft: Draft, logs: list[Path], root: Path) -> None:
     found = columns.guess_columns(table)
     if "label" not in table and (name := columns.column_of_labels(table)):
         found["label"] = name
+    found = columns_of_ids(table.drop(columns=list(found.values())), draft.recordings) | found
     if "dyad" in found or by_session is None:
         ids = pd.DataFrame({ours: table[theirs] for ours, theirs in found.items()})
         draft.recordings = with_spellings_of(ids, draft.recordings)
-    keys = {
+    keys: dict[str, Any] = {
         "columns": {ours: theirs for ours, theirs in found.items() if ours != theirs},
         "constants": _constants(found, draft.recordings, needs_session=by_session is None),
         "milliseconds": ["onset"] * columns.is_in_milliseconds(found.get("onset", "")),
         "labels": columns.guess_labels(table[found["label"]]) if "label" in found else {},
     }
-    draft.content |= {key: value for key, value in keys.items() if value}
     if guessed := [key for key in keys if keys[key]]:
-        draft.to_do.append(f"Check {listing(guessed)} in the manifest: they were guessed.")
+        draft.to_do.append(f"Check what was guessed in the manifest: {listing(guessed)}.")
+    if missing := [name for name in _MEANINGS if name not in {*found, *keys["constants"]}]:
+        keys["columns"] |= dict.fromkeys(missing, columns.UNDECIDED)
+        wanted = " and ".join(f"{name} ({_MEANINGS[name]})" for name in missing)
+        draft.to_do.append(
+            f"Under columns, name the column for {wanted}. {path.name} has {quoted(table, 12)}."
+        )
+    draft.content |= {key: value for key, value in keys.items() if value}
     if columns.UNDECIDED in draft.content.get("labels", {}).values():
         draft.to_do.append(
             f"Under labels, replace each {columns.UNDECIDED} by lie, truth or exclude."
         )
-    draft.to_do += [
-        f"Name the column that says {meaning}, as columns: {{{name}: NAME}}. "
-        f"{path.name} has {quoted(table, 12)}."
-        for name, meaning in _MEANINGS.items()
-        if name not in {*found, *keys["constants"]}
-    ]
     draft.to_do.append(
         "Onsets are taken to count from the first sample of the deceiver's file or, if roles "
         "change, of the session's first listed file. If the table has its own clock, name the "
@@ -130,7 +147,7 @@ def _ask_for_trials(draft: Draft, out: Path, tables: list[Path]) -> None:
 def _finish_recordings(draft: Draft) -> None:
     recordings = draft.tables[RECORDINGS_NAME] = draft.recordings
     if (recordings["dyad"] == "").all():
-        advice = "The names show no pairs. Fill in dyad, unless everyone was recorded alone"
+        advice = "The names show no pairs. Unless everyone was recorded alone, fill in dyad"
     elif (sizes := recordings.groupby("dyad")["person"].nunique() != 2).any():
         advice = f"Dyad {quoted(sizes.index[sizes])} does not have two people. Correct the ids"
     else:
@@ -143,7 +160,8 @@ def _markers(recordings: pd.DataFrame) -> str:
     from dyadecode.eeg.reading import read_header
 
     for row in recordings[:1].to_dict("records"):
-        recording = Recording(row["file"], channels=row.get("channels"), stream=row.get("stream"))
+        given = {key: row[key] for key in ("channels", "stream") if row.get(key)}
+        recording = Recording(row["file"], **given)
         with suppress(InputError):
             counts = Counter(read_header(recording, RecordingKeys()).marker_names).most_common()
             names = listing((f"{name!r} ({count})" for name, count in counts), 12)
