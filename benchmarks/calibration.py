@@ -93,7 +93,7 @@ ROWS = [
 def decide(test):
     """Tell whether `test(n)`, a p-value from n labellings, rejects at 200.
 
-    The first labellings are the same for any n, so ten of them above the observed value settle it.
+    The first labellings are the same for any n, so ten of 30 above the observed value settle it.
     """
     for n in (30, PERMUTATIONS):
         p = test(n)

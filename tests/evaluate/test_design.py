@@ -63,3 +63,13 @@ def test_both_is_the_windows_beside_their_sum():
     each, both = (Preparation(windows=way).fit(data, split).train() for way in ("each", "both"))
     beside = np.hstack([each, each.reshape(-1, 3, 4).sum(axis=2)])
     np.testing.assert_allclose(both @ both.T, beside @ beside.T, atol=1e-3)
+
+
+@pytest.mark.parametrize("held_out_scale", [1, 1e5])
+def test_the_gram_matrix_is_right_however_it_is_reached(held_out_scale):
+    data = simulated_data(windows=3)
+    split = leave_dyads_out(data)[0]
+    data.X[split.test_rows, 0] *= held_out_scale
+    found = Preparation(windows="both").fit(data, split)
+    train = np.float64(found.train())
+    np.testing.assert_allclose(found.gram(), train.T @ train, atol=1e-5 * len(train))

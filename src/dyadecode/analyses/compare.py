@@ -134,7 +134,7 @@ def _test_sources(
         columns = data.columns["role"].isin(own)
         found[name] = _test(analysis, name, data.select(columns=columns), analysis.learner())
     if behaviour:
-        others = tuple(name for name in analysis.selection.covariates if name not in behaviour)
+        others = analysis.selection.covariates_apart_from(behaviour)
         learner = Logistic(analysis.preparation(adjust=others))
         found["behaviour"] = _test(analysis, "behaviour", _encoded(data, behaviour), learner)
     names = [name for name in _SOURCES if name in found]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,9 @@ from dyadecode.evaluate.inference import p_value, sign_flip_null, t_interval
 from dyadecode.evaluate.relabel import Shuffle
 from dyadecode.evaluate.result import Result, Unit
 from dyadecode.evaluate.scores import Auroc, nanmean
+
+_OPENING = "_opening"
+_TRIALS_TO_SETTLE = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,13 +70,25 @@ class Referee:
     sections: Sequence[Rows]
 
     @cached_property
-    def _data(self) -> Data:
+    def _without_questions(self) -> Data:
         selection = self.analysis.selection
         return without_questions(selection.data, self.sections, selection.covariates)
 
     @cached_property
+    def _data(self) -> Data:
+        trials = self._without_questions.trials["trial"]
+        blocks = self._without_questions.codes("dyad", "session", "block")
+        place = trials - trials.groupby(blocks).transform("min")
+        return self._without_questions.assign(**{_OPENING: np.exp(-place / _TRIALS_TO_SETTLE)})
+
+    @property
+    def _steps(self) -> dict[str, Any]:
+        # Each person may drift through a block, and settle in at its start, in their own way.
+        return {"detrend": True, "adjust": (*self.analysis.selection.covariates, _OPENING)}
+
+    @cached_property
     def _pattern(self) -> CommonPattern:
-        return CommonPattern(self._data, self.analysis.preparation(detrend=True))
+        return CommonPattern(self._data, self.analysis.preparation(**self._steps))
 
     def hold(self, contests: Sequence[Contest], description: str, *, plain: bool) -> Outcome:
         """Score every model. With `plain`, also without projection and under shuffled labels."""
@@ -99,7 +115,7 @@ class Referee:
         found = evaluate(
             self._data,
             [Split(*parts) for parts in splits.values()],
-            analysis.learner(detrend=True),
+            analysis.learner(**self._steps),
             Auroc(),
             Shuffle(analysis.permutations if plain else 0, analysis.seed),
             keep_scores=plain,
@@ -159,7 +175,7 @@ class Referee:
             n_trials=int(sum(sizes)),
             chance=0.0,
             notes=smallest_p_note(len(null), 0, len(gains))
-            + [REMOVED] * (self._data is not self.analysis.data),
+            + [REMOVED] * (self._without_questions is not self.analysis.data),
             units=units,
             arrays={"null": null.astype(np.float32)},
         )

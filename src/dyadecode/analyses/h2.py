@@ -39,7 +39,7 @@ def h2(study: StudyLike, **options: Unpack[Options]) -> Result:
 
 
 def _own_or_stranger(player: Player, strangers: Strangers) -> Contest:
-    others = strangers.of(player, player.seat, len(player.first_half))
-    volume = min(len(player.first_half), *(len(other.rows) for other in others))
+    others = strangers.of(player, player.seat, len(player.training))
+    volume = min(len(player.training), *(len(other.rows) for other in others))
     rivals = [(other.dyad, other.rows[:volume]) for other in others]
     return Contest(player, player.second_half, player.rows[:volume], rivals)

@@ -12,6 +12,7 @@ from dyadecode.analyses.context import Options, open_analysis
 from dyadecode.analyses.history import history
 from dyadecode.analyses.players import (
     FEWEST_OF_EACH_LABEL,
+    GAP,
     STRANGERS,
     Player,
     Strangers,
@@ -47,11 +48,13 @@ def h3(study: StudyLike, **options: Unpack[Options]) -> Result:
         stranger's, join their own first half. ``parts["partner"]`` and ``parts["stranger"]`` hold
         each model's plain AUROC, and ``parts["history"]`` tests whether a person's own advantage
         grows over the blocks. Where people play in several dyads, ``parts["same_partner"]`` sets
-        their trials with this partner against those with others.
+        their trials with this partner against those with others; where no partner deceives, that is
+        the answer.
     """
     with open_analysis(study, options) as analysis:
         data, everyone = analysis.data, list_players(analysis.data)
-        if not any(player.seat for player in everyone):
+        mutual = any(player.seat for player in everyone)
+        if not mutual and len({player.name for player in everyone}) == len(everyone):
             raise DesignError(
                 "H3 sets the partner's trials against a stranger's, so it needs dyads in which "
                 "both people deceive. In this study each person was recorded alone or is their "
@@ -59,24 +62,28 @@ def h3(study: StudyLike, **options: Unpack[Options]) -> Result:
             )
         players, excluded = fit_for_halves(data, everyone, "H3")
         strangers = Strangers(data, players, analysis.seed)
+        referee = Referee(analysis, halves(everyone))
         contests = []
-        for player in players:
+        for player in players if mutual else []:
             if contest := _partner_or_stranger(data, player, everyone, strangers):
                 contests.append(contest)
             else:
                 excluded.append({"what": str(player), "reason": _NO_PARTNER})
-        if not contests:
-            raise DesignError(f"H3 cannot run: for every deceiver, {_NO_PARTNER}.")
 
-        referee = Referee(analysis, halves(everyone))
-        result = referee.gain("h3", contests, ("partner", "stranger"))
-        parts = result.parts | {"history": history(analysis, players, strangers)}
+        parts = {}
         if repeated := [each for player in players if (each := _this_or_other(player, players))]:
             parts["same_partner"] = conclude(
                 referee.gain("same_partner", repeated, ("this_partner", "other_partners")),
                 "a person's trace of lying changing with their partner",
             )
-        result = conclude(result, "a trace of lying that is specific to the pair")
+        if contests:
+            result = referee.gain("h3", contests, ("partner", "stranger"))
+            result = conclude(result, "a trace of lying that is specific to the pair")
+        elif repeated:
+            result = replace(parts["same_partner"], analysis="h3", parts={})
+        else:
+            raise DesignError(f"H3 cannot run: for every deceiver, {_NO_PARTNER}.")
+        parts = result.parts | {"history": history(analysis, players, strangers)} | parts
         return analysis.finish(replace(result, parts=parts, excluded=excluded))
 
 
@@ -92,15 +99,15 @@ def _partner_or_stranger(
         return None
     others = strangers.of(player, partners[0].seat, len(rows))
     volume = min(len(rows), *(len(other.rows) for other in others))
-    rivals = [(other.dyad, np.union1d(player.first_half, other.rows[:volume])) for other in others]
-    return Contest(player, player.second_half, np.union1d(player.first_half, rows[:volume]), rivals)
+    rivals = [(other.dyad, np.union1d(player.training, other.rows[:volume])) for other in others]
+    return Contest(player, player.second_half, np.union1d(player.training, rows[:volume]), rivals)
 
 
 def _before_tests(data: Data, rows: Rows, test: Rows) -> Rows:
-    """Drop the rows that follow a test trial in its session: they share its noise and its runs."""
+    """Drop the rows near or after a test trial in its session: they share its noise and runs."""
     sessions = data.codes("dyad", "session")
     first_test = np.full(sessions.max() + 1, len(sessions))
-    np.minimum.at(first_test, sessions[test], test)
+    np.minimum.at(first_test, sessions[test], test - GAP)
     return np.asarray(rows[rows < first_test[sessions[rows]]])
 
 
@@ -108,6 +115,6 @@ def _this_or_other(player: Player, players: Sequence[Player]) -> Contest | None:
     others = [other for other in players if other.name == player.name and other is not player]
     if not (others := others[:STRANGERS]):
         return None
-    volume = min(len(each.first_half) for each in (player, *others))
+    volume = min(len(each.training) for each in (player, *others))
     rivals = [(other.dyad, other.rows[:volume]) for other in others]
     return Contest(player, player.second_half, player.rows[:volume], rivals)

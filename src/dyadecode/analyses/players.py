@@ -13,6 +13,9 @@ from dyadecode.runtime.errors import DesignError
 
 FEWEST_OF_EACH_LABEL = 5
 STRANGERS = 4
+GAP = 3
+"""Trials left unused before the test trials, whose noise and runs of lying they share."""
+
 _LEAST_SHARE_OF_THE_VOLUME = 0.8
 
 
@@ -42,8 +45,13 @@ class Player:
 
     @property
     def first_half(self) -> Rows:
-        """The rows that may be trained on."""
+        """The rows before the test trials."""
         return self.rows[: len(self.rows) // 2]
+
+    @property
+    def training(self) -> Rows:
+        """The rows that may be trained on."""
+        return self.first_half[:-GAP]
 
     @property
     def second_half(self) -> Rows:

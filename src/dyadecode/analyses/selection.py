@@ -27,6 +27,10 @@ class Selection:
     covariates: tuple[str, ...]
     excluded: list[Exclusion]
 
+    def covariates_apart_from(self, names: Sequence[str]) -> tuple[str, ...]:
+        """Return the covariates that do not stand for these trial columns."""
+        return tuple(each for each in self.covariates if each[1:].rpartition("#")[0] not in names)
+
 
 def select(
     data: Data,
@@ -70,8 +74,11 @@ def select(
         excluded.append({"what": f"dyad {dyad}", "reason": reason})
     chosen = data.select(rows=rows[paired], columns=data.columns["role"].isin(roles))
     stratified = bare.select(rows=paired).trials
-    curves = [curve for name in numeric for curve in _curves(stratified[name])]
-    covariates = {f"_covariate_{number}": curve for number, curve in enumerate(curves)}
+    covariates = {
+        f"_{name}#{number}": curve
+        for name in numeric
+        for number, curve in enumerate(_curves(stratified[name]))
+    }
     data = Data(stratified.assign(**covariates), chosen.X, chosen.columns)
     return Selection(data, tuple(covariates), excluded)
 

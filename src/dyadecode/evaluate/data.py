@@ -1,6 +1,6 @@
 """The data that the core evaluates, and the splits that it is cut into."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -49,17 +49,24 @@ class Data:
         """The observed labels, shape (trials,)."""
         return np.asarray(self.trials["label"], dtype=np.int8)
 
+    def derived(self, key: Any, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
+        """Return what `compute` gives, and keep it under `key` for later tasks."""
+        if key not in self._derived:
+            self._derived[key] = compute()
+        return np.asarray(self._derived[key])
+
     def codes(self, *names: str) -> Rows:
         """Number the groups that trial columns define, from 0, in order of first appearance."""
-        key = ("codes", names)
-        if key not in self._derived:
+
+        def compute() -> Any:
             if len(names) == 1:
                 values = self.trials[names[0]]
             else:
                 last = self.codes(names[-1])
                 values = self.codes(*names[:-1]) * (last.max(initial=0) + 1) + last
-            self._derived[key] = pd.factorize(values, use_na_sentinel=False)[0]
-        return np.asarray(self._derived[key])
+            return pd.factorize(values, use_na_sentinel=False)[0]
+
+        return self.derived(("codes", names), compute)
 
     def groups(self, *names: str) -> list[Rows]:
         """Return the rows of each group that `codes` numbers."""
@@ -68,13 +75,14 @@ class Data:
 
     def standardised(self, names: tuple[str, ...]) -> Matrix:
         """Return numeric trial columns as z-scores, so that float32 keeps their differences."""
-        key = ("standardised", names)
-        if key not in self._derived:
+
+        def compute() -> Matrix:
             values = np.array(self.trials[list(names)], dtype=np.float64)
             spread = values.std(axis=0)
             values = (values - values.mean(axis=0)) / np.where(spread > 0, spread, 1)
-            self._derived[key] = np.ascontiguousarray(values, dtype=np.float32)
-        return np.asarray(self._derived[key])
+            return np.ascontiguousarray(values, dtype=np.float32)
+
+        return self.derived(("standardised", names), compute)
 
     @cached_property
     def position(self) -> Values:

@@ -1,6 +1,6 @@
 """What is done to features before a model sees them. None of it uses labels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -15,6 +15,8 @@ _MOST_ROWS_IN_A_BLOCK = 2048
 _CELLS_KEPT_IN_MEMORY = 2**25
 _FEWEST_ROWS_FOR_A_TREND = 8
 _ROUNDING = 1e-5
+_LEAST_SHARE_TO_SUBTRACT = 0.75
+_LEAST_SHARE_OF_A_COLUMN_LEFT = 0.1
 
 
 @dataclass(frozen=True)
@@ -62,8 +64,7 @@ class Design:
     def __init__(self, steps: Preparation, data: Data, split: Split) -> None:
         self._steps, self._data, self._split = steps, data, split
         self.shape = (len(split.train), data.X.shape[1])
-        step = min(max(1, _BLOCK_CELLS // self.shape[1]), _MOST_ROWS_IN_A_BLOCK)
-        self._spans = [slice(start, start + step) for start in range(0, self.shape[0], step)]
+        self._spans = _spans(*self.shape)
         self._train = _Centred(steps, data, split.train)
         self._kept: Matrix | None = None
         self._coefficients = self._fit_covariates()
@@ -85,6 +86,34 @@ class Design:
                 yield span, self._finish(self._residuals(self._train, span))
             else:
                 yield span, self._kept[span]
+
+    def gram(self) -> Matrix:
+        """Return XᵀX of the training matrix."""
+        gram = self._gram_by_subtraction()
+        return _gram(block for _, block in self.blocks()) if gram is None else gram
+
+    def _gram_by_subtraction(self) -> Matrix | None:
+        """Take the few other rows from the product of all rows, which every fold shares."""
+        steps, data, train = self._steps, self._data, self._split.train
+        everything = np.arange(len(data.X))
+        if steps.center is None or steps.adjust:
+            return None
+        if not _LEAST_SHARE_TO_SUBTRACT <= len(train) / len(everything) < 1:
+            return None
+        others, groups = np.delete(everything, train), data.codes(steps.center)
+        if np.isin(groups[others], groups[train]).any():
+            return None
+
+        def product(rows: Rows) -> Matrix:
+            centred = _Centred(steps, data, rows)
+            return _gram(map(centred.features, _spans(len(rows), self.shape[1])))
+
+        whole = data.derived(("gram", steps.center, steps.detrend), lambda: product(everything))
+        gram = whole - product(others)
+        # Where the other rows held most of a column's variance, rounding spoils what is left.
+        if (gram.diagonal() < _LEAST_SHARE_OF_A_COLUMN_LEFT * whole.diagonal()).any():
+            return None
+        return self._finish(np.ascontiguousarray(self._finish(gram).T))
 
     def train(self) -> Matrix:
         """Return the whole training matrix."""
@@ -176,6 +205,19 @@ class _Centred:
         out = np.empty((len(rows), X.shape[1]), np.float32) if out is None else out
         _subtract_groups(X, rows, self._groups[span], self._times[span], *fit, out)
         return out
+
+
+def _spans(n_rows: int, width: int) -> list[slice]:
+    step = min(max(1, _BLOCK_CELLS // width), _MOST_ROWS_IN_A_BLOCK)
+    return [slice(start, start + step) for start in range(0, n_rows, step)]
+
+
+def _gram(blocks: Iterable[Matrix]) -> Matrix:
+    products = (block.T @ block for block in blocks)
+    gram: Matrix = next(products)
+    for product in products:
+        gram += product
+    return gram
 
 
 def _window_mix(windows: str, series: Rows) -> tuple[Matrix, Matrix] | None:

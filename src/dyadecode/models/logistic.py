@@ -14,7 +14,7 @@ STRENGTH = 0.3
 """The default penalty, in units of the mean squared length of a training row."""
 
 _FLOPS = 4e10  # of one core, for estimates only
-_PRODUCTS_PER_FIT = 7
+_PRODUCTS_PER_FIT = 6
 _BATCH_CELLS = 2**26
 
 
@@ -39,19 +39,18 @@ class Logistic(Learner):
         design = self.preparation.fit(data, split)
         if design.shape[1] > design.shape[0]:
             return self.on_matrices(design.train(), design.test())
-        return self._on_tall(design.blocks, design.shape[0], design.test())
+        return self._on_tall(design.blocks, design.gram(), design.shape[0], design.test())
 
     def on_matrices(self, train: Matrix, test: Matrix) -> Predict:
         """Do what `prepare` does for matrices that are prepared already (training means zero)."""
         if train.shape[1] <= train.shape[0]:
-            return self._on_tall(lambda: [(slice(None), train)], len(train), test)
+            return self._on_tall(lambda: [(slice(None), train)], train.T @ train, len(train), test)
         scores, test, values = solver.principal_scores(train, test)
         penalties = self._penalties(values.sum() / len(train))
         preconditioners = [solver.diagonal_preconditioner(values, each) for each in penalties]
         return _predictor(lambda: [(slice(None), scores)], test, penalties, preconditioners)
 
-    def _on_tall(self, blocks: solver.Blocks, n_rows: int, test: Matrix) -> Predict:
-        gram = solver.gram_matrix(blocks)
+    def _on_tall(self, blocks: solver.Blocks, gram: Matrix, n_rows: int, test: Matrix) -> Predict:
         penalties = self._penalties(gram.trace() / n_rows)
         preconditioners = solver.cholesky_preconditioners(gram, penalties)
         return _predictor(blocks, test, penalties, preconditioners)

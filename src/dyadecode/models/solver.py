@@ -32,15 +32,6 @@ _LEAST_PENALTY = 2e-7  # of the trace of XᵀX; below it, a float32 factorisatio
 _NEGLIGIBLE_LOSS = 1e-7  # a warm start can lie so close that only rounding is left to gain
 
 
-def gram_matrix(blocks: Blocks) -> Matrix:
-    """Return XᵀX."""
-    products = (block.T @ block for _, block in blocks())
-    gram: Matrix = next(products)
-    for product in products:
-        gram += product
-    return gram
-
-
 def cholesky_preconditioner(gram: Matrix, penalty: float) -> Precondition:
     """Factorise the bound for one penalty. `gram` is overwritten."""
     gram *= 0.25
@@ -116,11 +107,13 @@ def solve(
         gradient = _gradient(blocks, labels, point, penalty)
     solution, active = np.empty_like(point), np.arange(labels.shape[1])
     search = _Search(precondition, len(labels))
+    # With more rows, more pairs average out the same error in the weights.
+    tolerance = _TOLERANCE * np.clip(len(labels) / 1000, 1, 5)
     for count in range(1, _MOST_STEPS + 1):
         step = search.next_step(gradient)
         point += step
         # A problem that needs many steps is ill conditioned, and its steps understate its error.
-        settled = search.settled(point, max(_TOLERANCE / count**2, _TIGHTEST_TOLERANCE))
+        settled = search.settled(point, max(tolerance / count**2, _TIGHTEST_TOLERANCE))
         if settled.any():
             solution[:, active[settled]] = point[:, settled]
             if settled.all():
