@@ -76,6 +76,13 @@ def test_text_gives_the_same_trials_however_it_was_saved(tmp_path, form):
     assert_is_the_clean_table(trials_in(tmp_path / "trials.csv", SAVED[form]))
 
 
+@given(st.text("Zoë−µ№汉Жé", min_size=1, max_size=4), st.integers(1, 40))
+def test_utf_8_is_never_taken_for_another_encoding(tmp_path_factory, name, count):
+    path = tmp_path_factory.mktemp("text") / "t.tsv"
+    path.write_text("deceiver\tonset\n" + f"{name}\t−0.61\n" * count, "utf-8")
+    assert set(read_table(path)["deceiver"]) == {name}
+
+
 def test_tsv_workbooks_and_parquet_give_the_same_trials(tmp_path):
     assert_is_the_clean_table(trials_in(tmp_path / "t.tsv", CLEAN.replace(",", "\t")))
     book = workbook(tmp_path / "t.xlsx", notes=[["read me"]], trials=[["Poker"], [], *CELLS])

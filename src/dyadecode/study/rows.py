@@ -1,6 +1,7 @@
 """The rows of a text file or workbook, and the header among them."""
 
 import csv
+import math
 import warnings
 import zipfile
 import zlib
@@ -165,7 +166,9 @@ def _lines(path: Path) -> Generator[str, None, None]:
 
     with path.open("rb") as stream:
         opening = stream.read(1_000_000) + stream.readline(MAX_LINE)
-    match = from_bytes(opening, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    # The library ranks by likeness to prose, which a table is not. Valid UTF-8 is no accident.
+    matches = from_bytes(opening, cp_isolation=_ENCODINGS, threshold=math.inf)
+    match = min(matches, key=lambda each: each.encoding != "utf_8", default=None)
     try:
         with path.open(encoding=match.encoding if match else "utf-8", newline="") as text:
             while line := text.readline(MAX_LINE):
