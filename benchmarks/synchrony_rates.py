@@ -12,27 +12,25 @@ import numpy as np
 import dyadecode
 from dyadecode.evaluate.inference import ALPHA
 from dyadecode.runtime.parallel import map_tasks
-from dyadecode.study.study import open_study
 
 SIZE = {"dyads": 8, "trials": 24, "blocks": 1, "channels": 6, "sfreq": 128}
-# The truth, what is planted, and changes to the manifest. All heads share stimuli and mains noise.
+# The truth, and what is planted. All heads share stimuli and mains noise.
 ROWS = [
-    ("independent heads", {}, {}),
-    ("independent heads, not cleaned", {}, {"preprocess": False}),
-    ("independent heads, lying changes the deceiver's", {"signature": "universal"}, {}),
-    ("coupled on every trial", {"coupling": 1.5}, {}),
-    ("coupled during lies", {"lie_coupling": 2}, {}),
+    ("independent heads", {}),
+    ("independent heads, lying changes the deceiver's", {"signature": "universal"}),
+    ("coupled on every trial", {"coupling": 1.5}),
+    ("coupled during lies", {"lie_coupling": 2}),
 ]
 
 
 def one_study(row, seed):
-    _, planted, manifest = ROWS[row]
+    _, planted = ROWS[row]
     logging.disable()
     with TemporaryDirectory() as folder:
         dyadecode.simulate(
             folder, seed=1000 * row + seed, **SIZE, **{"signature": "none"} | planted
         )
-        result = dyadecode.synchrony(open_study(folder, **manifest), seed=seed)
+        result = dyadecode.synchrony(folder, seed=seed)
     return {"difference": result.p} | {
         name: result.parts[name].p for name in ("coupling", "beyond_surrogates")
     }

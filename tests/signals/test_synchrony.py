@@ -10,7 +10,7 @@ from support.recordings import irregular, make_raw, noise, save, write_study
 
 import dyadecode
 from dyadecode import DesignError, InputError
-from dyadecode.analyses.synchrony.contrasts import Contrast, lie_minus_truth
+from dyadecode.analyses.synchrony.contrasts import Contrast, labels_follow_order, lie_minus_truth
 from dyadecode.analyses.synchrony.family import Family
 from dyadecode.evaluate.data import Data
 from dyadecode.evaluate.strata import with_strata
@@ -132,6 +132,23 @@ def test_the_difference_is_the_labels_coefficient_net_of_blocks_and_order():
     data = with_strata(Data(trials, np.empty((60, 0), np.float32), pd.DataFrame()))
     values = 0.25 * labels + 0.01 * trial + 3.0 * (trial > 30)
     assert lie_minus_truth(data, values[:, None], ()).values.item() == pytest.approx(0.25)
+
+
+def test_settling_at_the_start_of_each_block_is_not_taken_for_lying():
+    rng, trial = np.random.default_rng(0), np.tile(np.arange(160), 12)
+    dyads, settling = np.repeat(list("abcdefghijkl"), 160), np.exp(-(trial % 40) / 3)
+    ids = {"dyad": dyads, "session": "1", "deceiver": dyads, "block": (trial // 40).astype(str)}
+    rejected = []
+    for _ in range(10):
+        labels = (rng.random(len(trial)) < 0.55 - 0.5 * settling).astype(np.int8)
+        trials = pd.DataFrame(ids | {"trial": trial + 1, "label": labels})
+        data = with_strata(Data(trials, np.empty((len(trial), 0), np.float32), pd.DataFrame()))
+        assert labels_follow_order(data)
+        values = rng.normal(size=(len(trial), 100)) + 2 * settling[:, None]
+        family = Family([("plv", str(number)) for number in range(100)], True, 0)
+        cells = family.test(lie_minus_truth(data, values, ()), "difference")
+        rejected += [cell.p_uncorrected <= 0.05 for cell in cells.values()]
+    assert np.mean(rejected) < 0.07
 
 
 @pytest.mark.parametrize("two_sided", [False, True])

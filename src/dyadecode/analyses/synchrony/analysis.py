@@ -15,6 +15,7 @@ from dyadecode.analyses.context import Analysis, Options, open_analysis
 from dyadecode.analyses.synchrony import wording
 from dyadecode.analyses.synchrony.contrasts import (
     Contrast,
+    labels_follow_order,
     lie_minus_truth,
     mean_by_dyad,
     repeats_questions,
@@ -29,8 +30,6 @@ from dyadecode.pipeline.epochs import has_signals, paired_sessions
 from dyadecode.runtime.errors import DesignError, InputError, suggest
 from dyadecode.study.signal_settings import BANDS
 from dyadecode.study.study import StudyLike
-
-_SCHEDULE_WORTH_A_NOTE = 0.6  # AUROC
 
 
 def synchrony(
@@ -180,7 +179,8 @@ def _notes(data: Data, result: Result, coupling: Result | None) -> list[str]:
     blind = baselines.without_brain(data)
     left_open = ["trial_order", *["question"] * (not repeats_questions(data))]
     by_session = (data.trials[WIDTH] == LEVELS.index("person")).any()
-    if by_session or any(blind.get(name, 0) >= _SCHEDULE_WORTH_A_NOTE for name in left_open):
+    is_strong = any(blind.get(name, 0) >= baselines.STRONG_LINK for name in left_open)
+    if by_session or is_strong or labels_follow_order(data):
         notes.append(
             "The labels follow the session, trial order or question, so the plain difference may "
             "be theirs. Rely on beyond_surrogates, which removes it."

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dyadecode.evaluate.data import Data, Rows, Values
+from dyadecode.evaluate.inference import ALPHA, max_statistic_p, sign_flip_null
 from dyadecode.evaluate.strata import STRATUM, has_pair
 
-_FEWEST_TRIALS_FOR_A_TREND = 8
+_TRIALS_PER_TREND = 8
 _LEAST_SHARE_PAIRED = 0.1
 _NO_VARIANCE = 1e-6
 
@@ -41,15 +43,15 @@ def lie_minus_truth(data: Data, values: Values, covariates: tuple[str, ...]) -> 
     It is the label's coefficient in a regression with an intercept for each stratum, so neither
     the lie rate nor anything that differs between deceivers or blocks enters.
     """
-    strata, numbers = data.codes(STRATUM), data.standardised((*covariates, "trial"))
+    strata, numbers, order = data.codes(STRATUM), data.standardised(covariates), _order(data)
     questions = data.codes("question") if repeats_questions(data) else np.zeros_like(strata)
 
     def estimate(rows: Rows) -> tuple[Values, int] | None:
         n_paired = int(has_pair(strata[rows], data.labels[rows]).sum())
-        trends = numbers[rows, : None if n_paired >= _FEWEST_TRIALS_FOR_A_TREND else -1]
+        trends = order[rows, : n_paired // _TRIALS_PER_TREND]
         asked = questions[rows, None] == np.unique(questions[rows])
-        design = pd.DataFrame(np.column_stack([data.labels[rows], trends, asked]), dtype=float)
-        centred = (design - design.groupby(strata[rows]).transform("mean")).to_numpy()
+        design = np.column_stack([data.labels[rows], numbers[rows], trends, asked])
+        centred = _centred(design, strata[rows])
         label, others = centred[:, 0], centred[:, 1:]
         label = label - others @ np.linalg.lstsq(others, label, rcond=1e-9)[0]
         if label @ label < _NO_VARIANCE:
@@ -57,6 +59,27 @@ def lie_minus_truth(data: Data, values: Values, covariates: tuple[str, ...]) -> 
         return label @ values[rows] / (label @ label), n_paired
 
     return _by_dyad(data, values, estimate)
+
+
+def labels_follow_order(data: Data) -> bool:
+    """Tell whether, across dyads, lies favour some places in the block or session."""
+    labels = _centred(data.labels[:, None], data.codes(STRATUM))
+    links = mean_by_dyad(data, labels * _order(data)).values
+    links = links / np.maximum(np.linalg.norm(links, axis=0), _NO_VARIANCE)
+    p = max_statistic_p(np.abs(links.mean(axis=0)), np.abs(sign_flip_null(links)))
+    return bool(p.min() <= ALPHA)
+
+
+def _order(data: Data) -> Values:
+    """Return curves of trial order, the most needed first: drift, then settling after a start."""
+    trial = data.trials["trial"].astype(float)
+    in_block = trial - trial.groupby(data.codes("dyad", "session", "block")).transform("min") + 1
+    return np.column_stack([trial / trial.max(), np.log(in_block), 1 / in_block, np.log(trial)])
+
+
+def _centred(columns: Any, strata: Rows) -> Values:
+    table = pd.DataFrame(columns, dtype=float)
+    return np.asarray(table - table.groupby(strata).transform("mean"))
 
 
 def _by_dyad(
