@@ -13,6 +13,7 @@ from dyadecode.report import wording
 from dyadecode.report.charts import Scale
 from dyadecode.report.contents import Contents
 from dyadecode.report.drawing import file_stems
+from dyadecode.report.explorer import study_explorer
 from dyadecode.report.methods import describe_methods
 from dyadecode.report.spreadsheets import write_csv
 from dyadecode.study.manifest import Manifest
@@ -73,6 +74,22 @@ def test_methods_tell_what_was_done_to_recordings_not_what_was_asked(h1):
     assert "notch-filtered at 50 Hz (in 1 of 2 recordings)" in text
     assert "1 bad channel in" in text
     assert not re.search("ICA|downsampled", text)
+
+
+def test_the_explorer_says_where_its_models_cannot_be_compared(tmp_path):
+    table = pd.read_csv(write_table(tmp_path, trials=80))
+    h2 = dyadecode.h2(table, permutations=0)
+
+    def lead(trials, **options):
+        h3 = dyadecode.h3(trials, permutations=0, **options)
+        return study_explorer(Contents("game", {"h2": h2, "h3": h3})).lead
+
+    assert lead(table).endswith("the second half of each deceiver's.")
+    assert "different data or options" in lead(table, adjust="trial")
+    # In one session, the first deceiver's partner has no trials before the test trials.
+    in_one_session = table["dyad"] == "d02"
+    table.loc[in_one_session, ["session", "trial"]] = [[1, trial] for trial in range(1, 161)]
+    assert "In dyad d02, though" in lead(table)
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-A1", "@SUM(A1)", " =1", "\t=1", "\r=1"])

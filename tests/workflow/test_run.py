@@ -59,6 +59,12 @@ def test_report_rebuilds_the_same_page_without_the_data(study, cli):
     assert str(study.parent) not in before
 
 
+def test_a_users_own_truth_file_does_not_make_a_study_simulated(study):
+    study.with_name("truth.json").write_text("[1, 0, 1]")
+    dyadecode.write_report(study)
+    assert "are simulated" not in page_text(study)
+
+
 def test_report_warns_of_results_from_another_table(study):
     other = study.with_name("other.csv")
     pd.read_csv(study).iloc[:-1].to_csv(other, index=False)

@@ -93,7 +93,7 @@ def freeze(
         f"Froze {', '.join(plan.hypotheses).upper()} for {plan.dyads} dyads, "
         f"with seed {plan.settings['seed']}."
     )
-    typer.echo(" ".join(plan.caveats()) or "No results had been saved.")
+    typer.echo(" ".join(plan.caveats()) or "The study had no saved results when it was frozen.")
     typer.echo(f"Plan: {output_folder(opened) / PLAN_NAME}\nSHA-256: {plan.hash}")
     typer.echo("Deposit the plan or its hash with a registry: only that proves its date.")
 

@@ -66,18 +66,13 @@ def study_explorer(contents: Contents) -> Explorer | None:
         for analysis, part, label, description in _MODELS
         if analysis in results and part in results[analysis].parts
     ]
-    lead = "Each model is scored on the same test trials: the second half of each deceiver's."
-    if not _share_test_trials(views, contents):
-        lead = (
-            "H2 and H3 scored different trials or ran with different options, "
-            "so compare these models with care."
-        )
+    lead = _comparability(views, contents)
     if not views and "h1" in results:
         views = [View("Universal", "Trained on the other dyads.", results["h1"])]
         lead = "Each dyad is scored by a model that never saw it."
     history = results["h3"].parts.get("history") if "h3" in results else None
     curve = history.tables.get("curve") if history else None
-    missing = "The study gives features, not recordings."
+    missing = "No EEG was cleaned here, so there is no record of it."
     return _build(lead, views, curve, _HISTORY_WORDS, contents.quality, missing)
 
 
@@ -108,22 +103,24 @@ def published_explorer(result: Result) -> Explorer | None:
     return _build(lead, views, curve, _PUBLISHED_WORDS, pd.DataFrame(), "None was published.")
 
 
-def _share_test_trials(views: list[View], contents: Contents) -> bool:
-    if not {"h2", "h3"} <= contents.results.keys():
-        return True
+def _comparability(views: list[View], contents: Contents) -> str:
+    """Say that the models share their test trials, or where they do not."""
+    tests = [contents.results[name] for name in ("h2", "h3") if name in contents.results]
+    inputs = [
+        [test.input_hashes, *map(test.settings.get, ("where", "adjust", "brain", "model"))]
+        for test in tests
+    ]
+    if any(each != inputs[0] for each in inputs):
+        return "H2 and H3 ran with different data or options, so compare these models with care."
     counts: dict[str, set[int | None]] = {}
     for view in views:
         for unit in view.result.units:
             counts.setdefault(unit["dyad"], set()).add(unit["n_trials"])
-    h2, h3 = contents.results["h2"], contents.results["h3"]
-    return (
-        all(len(found) == 1 for found in counts.values())
-        and h2.input_hashes == h3.input_hashes
-        and all(
-            h2.settings.get(key) == h3.settings.get(key)
-            for key in ("where", "adjust", "brain", "model")
-        )
-    )
+    lead = "Each model is scored on the same test trials: the second half of each deceiver's."
+    if unequal := [dyad for dyad, found in counts.items() if len(found) > 1]:
+        names = f"dyad{'s' * (len(unequal) > 1)} {wording.listed(unequal)}"
+        lead += f" In {names}, though, the dyad-specific model could score only one partner."
+    return lead
 
 
 def _build(

@@ -37,11 +37,12 @@ def answers(contents: Contents) -> list[dict[str, Any]]:
         result = contents.results.get(name)
         sentences = [contents.skipped.get(name)]
         if result is not None:
-            # A plan's family holds the three main tests alone.
-            status = "Exploratory: " if result.plan else ""
             further = [result.parts.get(part) for part in ("history", "same_partner")]
             sentences = [result.conclusion]
-            sentences += [status + part.conclusion for part in further if part and part.conclusion]
+            for part in filter(None, further):
+                # A plan's family holds the three main tests alone.
+                status = "Exploratory: " if result.plan and part.p is not None else ""
+                sentences.append(f"{status}{part.conclusion}")
         cards.append(
             {
                 "name": name,

@@ -92,7 +92,8 @@ def is_significant(result: Result) -> bool:
 
 def caption(name: str) -> str:
     """Turn the name of a figure or baseline into a phrase."""
-    return name[:1].upper() + re.sub(r"_|-(?=\d|to-)", " ", name[1:])
+    phrase = re.sub(r"_|-(?=\d|to-)", " ", name).replace("auroc", "AUROC")
+    return phrase[:1].upper() + phrase[1:]
 
 
 def listed(words: Iterable[object]) -> str:

@@ -159,7 +159,9 @@ def _differences(result: Result, study: Study, plan: Plan) -> Iterator[str]:
         yield f"The plan is for {plan.study}, not {study.file.name}."
     if (dyads := result.settings.get("n_dyads", plan.dyads)) != plan.dyads:
         yield f"The study has {dyads} dyads; the plan says {plan.dyads}."
-    used = {key: result.settings.get(key, value) for key, value in plan.settings.items()}
+    # A setting that an analysis has no use for is no difference.
+    applied = {key: value for key, value in result.settings.items() if value is not None}
+    used = {key: applied.get(key, value) for key, value in plan.settings.items()}
     for planned, actual in (plan.settings, used), (plan.manifest, method_of(study)):
         planned, actual = flatten(planned), flatten(actual)
         for key in dict.fromkeys([*planned, *actual]):

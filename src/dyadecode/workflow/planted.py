@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from dyadecode.datasets.simulation.designs import TRUTH_FILE, planted_truth
+from dyadecode.datasets.simulation.designs import planted_truth
 
 _SIGNATURES = {
     "none": "Nothing was planted: lies and truths have the same signal.",
@@ -31,7 +31,10 @@ class Truth:
 
 def read_truth(folder: Path) -> Truth | None:
     """Return what `simulate` planted in the study in `folder`, or None if it did not write it."""
-    truth = planted_truth(folder) if (folder / TRUTH_FILE).is_file() else {}
+    try:
+        truth = planted_truth(folder)
+    except (OSError, ValueError, TypeError):  # a real study has no such file, or one of its own
+        return None
     if not truth.get("simulated"):
         return None
     return Truth(truth["signature"], truth["seed"], truth.get("expected", {}))
