@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from dyadecode.evaluate.core import Learner, Predict, evaluate
 from dyadecode.evaluate.data import ABSENT, Data, Labels, Matrix, Rows, Split, Values
 from dyadecode.evaluate.relabel import Given
-from dyadecode.evaluate.scores import nanmean
 from dyadecode.evaluate.splits import inner_folds
 from dyadecode.evaluate.strata import STRATUM
 from dyadecode.models.corrections.choices import (
@@ -26,7 +25,7 @@ from dyadecode.models.corrections.choices import (
     contrast_weights,
     testing_only,
 )
-from dyadecode.models.corrections.dual_goal import OMEGAS, distinct_columns, first_zero
+from dyadecode.models.corrections.dual_goal import OMEGAS, choose_omega, distinct_columns
 from dyadecode.models.linear import equal_weights
 from dyadecode.runtime.kernels import kernel
 
@@ -78,7 +77,7 @@ class Searchlight(Learner):
         learner = _NaiveAndShared(np.ascontiguousarray(self.spheres[::stride]), self.covariates)
         first, others = data.assign(label=whole[:, 0]), Given(whole[:, 1:])
         found = evaluate(first, folds, learner, _mean_correlations, others)
-        return first_zero(np.nan_to_num(nanmean(found.stack())))[0]
+        return choose_omega(found, folds, len(rows))[0]
 
     def batch_size(self, data: Data, split: Split) -> int:
         return max(1, _CELLS_AT_ONCE // (2 * len(split.test_rows) * len(self.spheres)))

@@ -23,12 +23,13 @@ from dyadecode.study.feature_table import FeatureTable
 from dyadecode.study.sources import Sources
 from dyadecode.study.study import Study
 
+# The tolerances are the rounding of the published figures.
 _BEHAVIOUR: dict[str, dict[str, float]] = {
-    "n_people": {"value": 33},
-    "selfish_rate_deception": {"value": 0.546},
-    "selfish_rate_control": {"value": 0.619},
-    "rate_difference": {"value": -0.073, "p": 0.0074},
-    "rate_correlation": {"value": 0.28, "p": 0.11},
+    "n_people": {"value": 33, "tolerance": 0.5},
+    "selfish_rate_deception": {"value": 0.546, "tolerance": 0.0005},
+    "selfish_rate_control": {"value": 0.619, "tolerance": 0.0005},
+    "rate_difference": {"value": -0.073, "p": 0.0074, "tolerance": 0.001},
+    "rate_correlation": {"value": 0.28, "p": 0.11, "tolerance": 0.005},
 }
 # Where our result holds each neural figure, and what was published.
 _NEURAL: dict[str, tuple[str, dict[str, Any]]] = {
@@ -179,6 +180,8 @@ def _neural_parts(full: Result) -> Iterator[tuple[str, Result]]:
 def _beside(part: Result, published: dict[str, Any]) -> Result:
     if part.value is not None and "value" in published:
         published = published | {"difference": part.value - published["value"]}
+        if "tolerance" in published:
+            published["within_tolerance"] = abs(published["difference"]) <= published["tolerance"]
     return replace(part, published=dict(published))
 
 

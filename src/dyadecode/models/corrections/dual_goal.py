@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from dyadecode.evaluate.core import Learner, Predict, evaluate
+from dyadecode.evaluate.core import Evaluation, Learner, Predict, evaluate
 from dyadecode.evaluate.data import Data, Labels, Matrix, Rows, Split, Values
 from dyadecode.evaluate.relabel import Given
 from dyadecode.evaluate.scores import nanmean
@@ -56,10 +56,23 @@ def shear(maps: Matrix, space: Space, people: Rows, labels: Labels) -> Matrix:
 def tune_omega(
     model: LinearModel, data: Data, folds: list[Split], labels: Labels, choices: Rows
 ) -> tuple[Values, NDArray[np.bool_]]:
-    """Return `first_zero` of the held-out control correlation, for distinct labellings."""
+    """Return `choose_omega` of the held-out control correlation, for distinct labellings."""
     first, others = data.assign(label=labels[:, 0]), Given(labels[:, 1:])
     found = evaluate(first, folds, _Sheared(model, choices), control_correlation, others)
-    return first_zero(np.nan_to_num(nanmean(found.stack())))
+    return choose_omega(found, folds, len(folds[0].train) + len(folds[0].test_rows))
+
+
+def choose_omega(
+    found: Evaluation, folds: list[Split], n_rows: int
+) -> tuple[Values, NDArray[np.bool_]]:
+    """Return the ω for a model of all `n_rows`, and whether the inner correlation reached zero.
+
+    What ω needs above 1 is the contrast's noise over its signal, which falls in proportion to the
+    training rows. The inner folds have fewer, so their own ω would reverse the confound.
+    """
+    omegas, crossed = first_zero(np.nan_to_num(nanmean(found.stack())))
+    share = np.mean([len(fold.train) for fold in folds]) / n_rows
+    return np.minimum(omegas, 1 + (omegas - 1) * share), crossed
 
 
 def first_zero(correlations: Values) -> tuple[Values, NDArray[np.bool_]]:
