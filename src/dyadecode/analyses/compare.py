@@ -220,7 +220,7 @@ def _difference(found: Transfer, names: list[str], first: str, second: str) -> R
     if result.ci is None or result.value is None:
         return result
     # Drift and questions can favour one source. The handed labels keep them, and say by how much.
-    handed = [nanmean(gain(null)) for name, null in found.nulls.items() if name != "swap"]
+    handed = [nanmean(gain(null)) for name, null in found.nulls.items() if "hand" in name]
     chances = np.nan_to_num([0, *handed])
     chance = float(chances[np.abs(chances - result.value).argmin()])
     beyond = result.value - np.clip(result.value, chances.min(), chances.max())
