@@ -71,7 +71,7 @@ def test_examples_run(page, study, cli, tmp_path, monkeypatch):
 
 @each_page
 def test_even_commands_that_are_not_run_exist_with_their_options(page):
-    for _, code in blocks(page, "bash", "console"):
+    for _, code in blocks(page, "bash", "sh", "console"):
         for name, rest in re.findall(r"(?m)(?:^|\$ |bin/|&& )dyadecode (\w+)([^&|#\n]*)", code):
             assert set(re.findall(r"(?<= )--[\w-]+", rest)) <= {"--help", *options(COMMANDS[name])}
 
@@ -92,7 +92,7 @@ def test_the_reference_lists_every_command_with_exactly_its_options():
     entries = dict(re.findall(r"(?ms)^### `(\w+)(.*?)(?=^#|\Z)", rest))
     assert entries.keys() == COMMANDS.keys()
     for name, command in COMMANDS.items():
-        assert set(re.findall(r"--[\w-]+", entries[name])) - shared == options(command) - shared
+        assert set(re.findall(r"--\w[\w-]*", entries[name])) - shared == options(command) - shared
 
 
 def test_the_citation_file_is_for_this_version():

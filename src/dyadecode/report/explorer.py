@@ -17,7 +17,7 @@ from dyadecode.study.order import natural_ranks, session_ranks
 _MODELS = (
     ("h2", "stranger", "Stranger", "Trained on a stranger's first half, averaged over strangers."),
     ("h2", "own", "Person-specific", "Trained on the deceiver's own first half."),
-    ("h3", "partner", "Dyad-specific", "Trained on that first half plus the partner's trials."),
+    ("h3", "partner", "Dyad-specific", "Trained on their own first half and the partner's trials."),
 )
 _HISTORY_WORDS = {
     "title": "History: each block, scored by a model of the block before",
