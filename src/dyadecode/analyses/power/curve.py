@@ -51,7 +51,8 @@ class Curve:
 
     def power(self, effect: ArrayLike, dyads: ArrayLike, trials: ArrayLike) -> Values:
         """Return the chance of a finding, shape (1 + draws, designs)."""
-        return np.asarray(ndtr(self.coefficients[:, :1] + self._slope(dyads, trials) * effect))
+        signal = self._slope(dyads, trials) * np.asarray(effect)
+        return np.asarray(ndtr(self.coefficients[:, :1] + signal))
 
     def smallest_effect(self, power: float, dyads: ArrayLike, trials: ArrayLike) -> Values:
         """Return the effect that is found with this chance, shape (1 + draws, designs)."""

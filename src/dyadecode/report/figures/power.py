@@ -37,7 +37,7 @@ def _draw_by_size(axes: Axes, result: Result) -> None:
         axes.fill_between(
             rows["dyads"], rows["low"], rows["high"], color=line.get_color(), alpha=0.12, lw=0
         )
-    axes.plot(result.settings["dyads"], result.value, "o", color=style.INK)
+    axes.plot(result.settings["dyads"], result.value or 0, "o", color=style.INK)
     axes.set(xscale="log", xlabel="Dyads", xticks=table["dyads"].unique())
     style.plain_log_ticks(axes.xaxis)
     axes.xaxis.set_minor_locator(NullLocator())
@@ -52,7 +52,7 @@ def _draw_by_effect(axes: Axes, result: Result) -> None:
     axes.fill_between(
         curve["effect"], curve["low"], curve["high"], color=style.NULL, alpha=0.5, lw=0
     )
-    axes.plot(effect, result.value, "o", color=style.INK)
+    axes.plot(effect, result.value or 0, "o", color=style.INK)
     axes.set_xlabel(name)
     axes.locator_params(axis="x", nbins=5)
     axes.set_title(
