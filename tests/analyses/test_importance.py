@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from support.windowed import windowed_table
+from support.windowed import trace_beside_a_confound, windowed_table
 
 import dyadecode
 from dyadecode import DesignError, Result
@@ -83,6 +83,13 @@ def test_confounded_null_studies_are_rejected_at_the_stated_rate():
     ]
     for column in ("alone_p", "left_out_p"):
         assert sum(table[column].min() <= 0.05 for table in tables) <= binom.ppf(0.999, 30, 0.05)
+
+
+def test_a_confounded_channel_neither_hides_nor_outranks_a_real_one():
+    channels = importance(trace_beside_a_confound()).parts["channel"].parts
+    assert list(channels) == ["Pz", "Fz"]
+    assert channels["Fz"].value > channels["Pz"].value
+    assert channels["Pz"].p <= 0.05 < channels["Fz"].p
 
 
 def test_each_head_has_its_own_channels():

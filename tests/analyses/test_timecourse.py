@@ -12,7 +12,7 @@ from scipy.stats import binom
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from support.windowed import windowed_table
+from support.windowed import trace_beside_a_confound, windowed_table
 
 import dyadecode
 from dyadecode import DesignError, InputError, Result
@@ -87,6 +87,12 @@ def test_confounded_null_studies_are_rejected_at_the_stated_rate():
     most = binom.ppf(0.999, 30, 0.05)
     assert sum(bool(significant(result)) for result in results) <= most
     assert sum(result.p <= 0.05 for result in results) <= most
+
+
+def test_a_confounded_window_does_not_hide_a_real_one():
+    result = timecourse(trace_beside_a_confound())
+    assert result.tables["windows"]["auroc"].idxmax() == 0
+    assert significant(result) == [2]
 
 
 def test_choosing_the_interval_does_not_inflate_its_score():

@@ -4,6 +4,16 @@ import numpy as np
 import pandas as pd
 
 
+def trace_beside_a_confound():
+    """Return a table with a trace at Pz in w2, and a higher AUROC from questions at Fz in w0."""
+    table = windowed_table(repeats=5, channels=("Fz", "Pz"), windows=3)
+    inviting = table["question"] - 3.5
+    table["label"] = (np.random.default_rng(1).random(len(table)) < 0.5 + 0.17 * inviting) * 1
+    table["x_Fz_mean_w0"] += 2 * inviting
+    table["x_Pz_mean_w2"] += 0.6 * table["label"]
+    return table
+
+
 def windowed_table(
     planted=(),
     *,

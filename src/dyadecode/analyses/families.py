@@ -10,6 +10,7 @@ from dyadecode.analyses.transfer import Transfer
 from dyadecode.evaluate.data import Values
 from dyadecode.evaluate.inference import p_values
 from dyadecode.evaluate.result import Result
+from dyadecode.evaluate.scores import nanmean
 
 Reduce = Callable[[Values], Values]
 
@@ -41,10 +42,21 @@ def corrected_tests(
         left_out=reduce(found.left_out),
         notes=[],
     )
-    corrected = [step_down_p(family.observed, null) for null in family.nulls.values()]
+    corrected = [
+        step_down_p(*_above_chance(family.observed, null)) for null in family.nulls.values()
+    ]
     results = {}
     for index, name in enumerate(names):
         alone = family.test(name, output(index), statistic)
         p = max((float(each[index]) for each in corrected), default=None)
         results[name] = replace(alone, p=p, p_uncorrected=alone.p, parts={}, arrays={})
     return results
+
+
+def _above_chance(observed: Values, null: Values) -> tuple[Values, Values]:
+    """Give all tests one chance level: else one that a confound lifts would hide all the others.
+
+    The observed values count towards the mean, so that they stay exchangeable with the null's.
+    """
+    chance = nanmean(np.vstack([observed, null]))
+    return observed - chance, null - chance

@@ -25,8 +25,8 @@ KINDS = ("feature", "band", "channel", "region")
 MOST_SETS = 1000
 
 _HOW_TO_READ = (
-    "Sets are ranked by their AUROC alone. Leaving one out costs little if others repeat it, and "
-    "can cost much if it only helps to cancel noise."
+    "Sets are ranked by their AUROC alone, the significant ones first. Leaving one out costs "
+    "little if others repeat it, and can cost much if it only helps to cancel noise."
 )
 
 Sets = dict[tuple[str, str], Rows]
@@ -125,10 +125,14 @@ def _rank(found: Transfer, sets: Sets) -> dict[str, Result]:
         found, names, lambda auroc: auroc[..., :1] - auroc[..., rest:], "auroc_gain"
     )
     kinds = {kind: Result(analysis=kind) for kind, _ in sets}
-    # Where sets tie, as at an AUROC of 1, the one that is missed more comes first.
+    # A confound can lift an AUROC, so significant sets come first. Where sets tie, as at an AUROC
+    # of 1, the one that is missed more does.
+    merit = {
+        key: ((alone[key].p or 1) <= ALPHA, alone[key].value, lost[key].value) for key in names
+    }
     for (kind, name), key in sorted(
         zip(sets, names, strict=True),
-        key=lambda entry: (alone[entry[1]].value, lost[entry[1]].value),
+        key=lambda entry: merit[entry[1]],
         reverse=True,
     ):
         left_out = replace(lost[key], analysis="left_out")

@@ -36,6 +36,10 @@ _NO_COMPARISON = (
     "Not tested: {}. That needs whole windows in both periods, so an epoch that spans the "
     "answer, and the answer's times (a response column, or --answer)."
 )
+_CHOSEN_BY_AUROC = (
+    "The best interval is chosen by AUROC, which a confound can lift. If its chance level lies "
+    "above 0.5, go by the corrected windows, or control for the confound with --adjust."
+)
 _NOT_THE_ONSET = (
     "The first significant window is not the onset, nor a bound on it: it moves with the size of "
     "the study, and filters spread a trace both ways in time."
@@ -108,12 +112,13 @@ def timecourse(
         chosen = timeline.in_words(*intervals.typical(BEST))
         best = conclude(best, f"a trace of lying in the best interval, typically {chosen}")
         comparisons = intervals.comparisons("the answer" if spoken else "time zero")
+        parts = {BEST: best, **comparisons, "windows": curve}
         result = replace(
             best,
             analysis="timecourse",
             conclusion=" ".join(filter(None, [best.conclusion, curve.conclusion])),
-            notes=[*found.notes, *_notes(analysis, split, timeline, spoken, curve, comparisons)],
-            parts={BEST: best, **comparisons, "windows": curve},
+            notes=[*found.notes, *_notes(analysis, split, timeline, spoken, parts)],
+            parts=parts,
             tables={"windows": _window_table(curve, within)} | waveforms,
             settings={},
         )
@@ -176,8 +181,7 @@ def _notes(
     split: str,
     timeline: Timeline,
     spoken: Answer | None,
-    curve: Result,
-    comparisons: dict[str, Result],
+    parts: dict[str, Result],
 ) -> list[str]:
     data, notes = analysis.data, []
     if split == "dyad":
@@ -194,10 +198,11 @@ def _notes(
         )
     if spoken:
         notes.append(f"{spoken.source} Typically that is {spoken.start:.2f} to {spoken.end:.2f} s.")
-    if timeline.times is not None and (
-        untested := [name for name, part in comparisons.items() if part.value is None]
-    ):
+    untested = [name for name, part in parts.items() if part.statistic and part.value is None]
+    if untested and timeline.times is not None:
         notes.append(_NO_COMPARISON.format(" and ".join(untested)))
-    if curve.settings["first_significant"]:
+    if parts["windows"].settings["first_significant"]:
         notes.append(_NOT_THE_ONSET)
+        if (parts[BEST].p or 0) > ALPHA:
+            notes.append(_CHOSEN_BY_AUROC)
     return notes
