@@ -1,4 +1,6 @@
 import json
+import logging
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,6 +10,8 @@ import dyadecode
 from dyadecode import DesignError, InputError, Result
 from dyadecode.datasets.simulation.signalling import simulate_estimates
 from dyadecode.models.corrections.learner import METHODS
+from dyadecode.runtime import parallel
+from dyadecode.runtime.checkpoints import Checkpoints
 
 QUICK = {"permutations": 0, "jobs": 1}
 
@@ -120,3 +124,22 @@ def test_the_command_gives_one_answer_on_any_number_of_workers(cli, tmp_path):
 def test_refusals_name_their_cause(change, options, error, message):
     with pytest.raises(error, match=message):
         dyadecode.confound(change(eeg_table()), **options)
+
+
+@pytest.mark.parametrize("analysis", ["h1", "confound"])
+def test_interrupted_tpls_permutations_resume(analysis, tmp_path, monkeypatch, caplog):
+    eeg_table(4).to_csv(path := tmp_path / "table.csv", index=False)
+    run = partial(getattr(dyadecode, analysis), path, model="tpls", permutations=2, jobs=1)
+    expected, save = run().to_json(), Checkpoints.save
+
+    def save_and_stop(*arguments):
+        save(*arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(parallel, "_SECONDS_WORTH_SAVING", 0)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Checkpoints, "save", save_and_stop)
+        run()
+    with caplog.at_level(logging.INFO, "dyadecode"):
+        assert run().to_json() == expected
+    assert "Resuming: 1 finished" in caplog.text

@@ -91,7 +91,6 @@ def map_spheres(
     regions, model = _atlas(analysis, grid, atlas, atlas_names), choosers.linear_model(analysis)
     data, excluded = choosers.usable_trials(analysis.data, one_sided)
     controlled = choosers.has_control(data.trials)
-    weights = Corrections(model).whole_brain(data)
     data, splits = maps.centred(data), leave_dyads_out(data, seed=analysis.seed, singly=singly)
     learner = Searchlight(grid.spheres(radius), analysis.selection.covariates, controlled)
     methods, tasks = ["naive", "dual_goal"][: 1 + controlled], [*choosers.TASKS[: 1 + controlled]]
@@ -101,6 +100,7 @@ def map_spheres(
         swaps = [Exchange(what, n, analysis.seed, unit) for what in _NULLS[: len(tasks)]]
         nulls = maps.null_maxima(data, splits, learner, grid, swaps)
     by_dyad = maps.aurocs(data, splits, learner, tasks)
+    weights = Corrections(model).whole_brain(data)
 
     parts: dict[str, Result] = {}
     arrays = grid.to_arrays()

@@ -143,7 +143,7 @@ class Corrections(Learner):
 
     def task_bytes(self, data: Data, split: Split) -> float:
         n_rows, width = data.X.shape
-        return 10.0 * n_rows * width + self.task_size * (60.0 * width + 200.0 * n_rows) + 2e8
+        return float(10 * n_rows * width + self.task_size * (60 * width + 200 * n_rows) + 2e8)
 
     def seconds(self, data: Data, split: Split, n_labellings: int) -> float:
         once = self.model.fit_seconds(len(split.train), data.X.shape[1])
