@@ -36,7 +36,7 @@ def run_study(row, seed):
     ]
 
 
-def main(n_studies=200):
+def main(n_studies=100):
     print(f"| The truth | {' | '.join(COLUMNS)} |\n|---|---|---|---|---|")
     for row in ROWS:
         p = map_tasks(run_study, row, range(n_studies), description=row, processes=True)

@@ -36,7 +36,7 @@ def study_trials(seed=0):
 
 
 def eeg_features(trials, seed=0):
-    """Return the 1,770 published features of simulated EEG, cleaned as the authors did.
+    """Return the 1,770 published features of simulated EEG, filtered and average-referenced.
 
     Each player has their own amplitudes, spectral slope, alpha frequency and scalp patterns.
     """
