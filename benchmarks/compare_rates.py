@@ -20,6 +20,7 @@ ROWS = {
     "no signal; lie rate and EEG trend over the session": {"trend": "session"},
     "the same effect in both brains": {"trend": None, "deceiver": 0.6, "observer": 0.6},
     "the observer's EEG holds only their guess": {"trend": None, "guess": 1},
+    "the same, with the trend": {"trend": "session", "guess": 1},
 }
 COLUMNS = ("any source", "any difference", "observer − deceiver, uncorrected", "within guess")
 
