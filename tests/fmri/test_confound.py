@@ -56,6 +56,19 @@ def test_a_purely_confounded_signal_does_not_survive():
     assert result.p > 0.05 and "no trace of lying is shown" in result.conclusion
 
 
+def test_a_schedule_that_lies_and_features_both_follow_does_not_survive():
+    table = eeg_table(dyads=10)
+    lying, late = table["task"] == "deception", table.index % 20 >= 10
+    table.loc[lying, "label"] = (
+        1 * (late ^ (np.random.default_rng(1).random(len(table)) < 0.2))[lying]
+    )
+    table["x_0"] = np.random.default_rng(2).standard_normal(len(table)) + 2 * (lying & late)
+    result = dyadecode.confound(table.drop(columns="x_1"), permutations=39, jobs=1)
+    naive = result.parts["naive"].parts["deception"]
+    assert min(naive.value, naive.chance) > 0.65
+    assert min(naive.p, result.p) > 0.05
+
+
 def test_unequal_selfish_rates_do_not_pass_for_a_trace_of_lying():
     """Centring each run would lift the lies, which are rare, above the common selfish choices."""
     table, rng = eeg_table(12), np.random.default_rng(1)

@@ -36,6 +36,13 @@ def test_a_personal_effect_is_found_among_favourite_questions():
     assert "response to each question was removed" in " ".join(result.notes)
 
 
+def test_a_personal_effect_is_found_beside_a_universal_one():
+    result = dyadecode.h2(simulated(person=1.2, universal=1.2, trials=160), permutations=0)
+    assert result.p <= 0.05
+    assert 0 < result.chance < result.ci[0]
+    assert f"had to exceed {result.chance:.3f}" in " ".join(result.notes)
+
+
 def test_a_dyads_effect_and_its_growth_are_found():
     result = dyadecode.h3(simulated(dyad=1.0, growing=True, trials=240, features=40))
     assert result.p <= 0.05

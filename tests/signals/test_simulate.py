@@ -20,8 +20,7 @@ def test_from_raw_files_the_tests_find_what_was_planted_and_nothing_else(tmp_pat
     expected = planted_truth(study)["expected"]
     for name in ("h1", "h2", "h3"):
         result = getattr(dyadecode, name)(study, permutations=199)
-        # Eight of these twelve answers are null, and share the 5% of false findings.
-        assert result.p <= 0.05 if expected[name] else result.p > 0.05 / 8, result.conclusion
+        assert (result.p <= 0.05) == expected[name], result.conclusion
 
 
 def planted_wave(signature, dyad, seat):

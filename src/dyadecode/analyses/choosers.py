@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from dyadecode.analyses.context import Analysis
+from dyadecode.analyses.nulls import nulls_for
 from dyadecode.evaluate.data import Data
+from dyadecode.evaluate.relabel import Given, Hand, HandByBlock
 from dyadecode.evaluate.result import Exclusion
 from dyadecode.evaluate.splits import overlap
 from dyadecode.models.corrections.choices import CONTROL
@@ -92,6 +94,20 @@ def usable_trials(data: Data, one_sided: float) -> tuple[Data, list[Exclusion]]:
             f"{n_dyads} can be used." + (f" Left out: {reasons}." if reasons else "")
         )
     return data, excluded
+
+
+def deception_hands(data: Data, n: int, seed: int) -> tuple[list[Given], list[str]]:
+    """Return H1's hand nulls on the deception trials, with the control task's labels kept."""
+    rows = data.labels < CONTROL
+    own = data.select(rows=rows)
+    nulls, notes = nulls_for(own, "dyad", n, seed)
+    hands = []
+    for null in nulls.values():
+        if isinstance(null, Hand | HandByBlock):
+            labels = np.repeat(data.labels[:, None], n, axis=1)
+            labels[rows] = null(own)
+            hands.append(Given(labels))
+    return hands, notes
 
 
 def swap_unit(data: Data) -> str:

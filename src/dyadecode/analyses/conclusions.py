@@ -16,7 +16,7 @@ def conclude(result: Result, claim: str) -> Result:
     if result.p is None:
         sentence = f"No test was run for {claim}; the estimate is {measured}."
         return replace(result, conclusion=sentence)
-    if result.statistic == "auroc" and result.chance is not None:
+    if result.chance:
         measured += f" against a chance level of {result.chance:.3f}"
     measured += f", p = {result.p:.3g}"
     smallest = 1 / (1 + (result.n_permutations or 0))

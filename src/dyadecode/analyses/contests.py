@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr, ndtri
 
 from dyadecode.analyses.common_pattern import CommonPattern
 from dyadecode.analyses.context import Analysis
@@ -22,6 +23,11 @@ from dyadecode.evaluate.scores import Auroc, nanmean
 
 _OPENING = "_opening"
 _TRIALS_TO_SETTLE = 4
+_SHARE_ALTERED_BY_RECORDING = 0.1
+_ALLOWANCE = (
+    "The rival models decode too (AUROC {:.3f}). Each recording and its cleaning alter such a "
+    "shared trace a little, so the gain had to exceed {:.3f}."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,8 +145,13 @@ class Referee:
         ]
         return Outcome(projected, means("plain own", "plain rival"), scores)
 
-    def gain(self, name: str, contests: Sequence[Contest], sides: tuple[str, str]) -> Result:
-        """Test the gain of the first of `sides` over the second, with each one's plain AUROC."""
+    def gain(
+        self, name: str, contests: Sequence[Contest], sides: tuple[str, str], *, at_home: bool
+    ) -> Result:
+        """Test the gain of the first of `sides` over the second, with each one's plain AUROC.
+
+        `at_home` says that only the first side is trained on the test trials' own recording.
+        """
         outcome = self.hold(contests, name.upper().replace("_", " "), plain=True)
         players, sizes = [each.player for each in contests], [len(each.test) for each in contests]
         parts = {
@@ -151,7 +162,11 @@ class Referee:
             for side, values, scores in zip(sides, outcome.plain, outcome.scores, strict=True)
         }
         gains = outcome.projected[0] - outcome.projected[1]
-        return replace(self.sign_test(name, "auroc_gain", players, sizes, gains), parts=parts)
+        rivals = parts[sides[1]]
+        chance = _home_advantage(rivals) if at_home else 0.0
+        result = self.sign_test(name, "auroc_gain", players, sizes, gains, chance)
+        notes = [_ALLOWANCE.format(rivals.value, chance)] if chance else []
+        return replace(result, parts=parts, notes=result.notes + notes)
 
     def sign_test(
         self,
@@ -160,11 +175,12 @@ class Referee:
         players: Sequence[Player],
         sizes: Sequence[int],
         values: Values,
+        chance: float = 0.0,
     ) -> Result:
-        """Average the players' values per dyad, and test the mean by flipping dyads' signs."""
+        """Average the players per dyad, and test the mean by flipping signs about `chance`."""
         units, by_dyad = _by_dyad(players, sizes, values[:, None])
         gains = by_dyad[:, 0]
-        null = sign_flip_null(gains, seed=self.analysis.seed)
+        null = chance + sign_flip_null(gains - chance, seed=self.analysis.seed)
         return Result(
             analysis=name,
             statistic=statistic,
@@ -173,12 +189,21 @@ class Referee:
             p=p_value(gains.mean(), null),
             n_permutations=len(null),
             n_trials=int(sum(sizes)),
-            chance=0.0,
+            chance=chance,
             notes=smallest_p_note(len(null), 0, len(gains))
             + [REMOVED] * (self._without_questions is not self.analysis.data),
             units=units,
             arrays={"null": null.astype(np.float32)},
         )
+
+
+def _home_advantage(rivals: Result) -> float:
+    """Return the gain that a shared trace may give just by looking different in each recording."""
+    interval = t_interval(np.array([unit["value"] for unit in rivals.units], dtype=float))
+    if interval is None or interval[0] <= 0.5:
+        return 0.0
+    separation = ndtri(min(sum(interval) / 2, 0.999))
+    return float(ndtr(_SHARE_ALTERED_BY_RECORDING * separation) - 0.5)
 
 
 def _by_dyad(

@@ -33,7 +33,8 @@ def h2(study: StudyLike, **options: Unpack[Options]) -> Result:
         players, excluded = fit_for_halves(analysis.data, everyone, "H2")
         strangers = Strangers(analysis.data, players, analysis.seed)
         contests = [_own_or_stranger(player, strangers) for player in players]
-        result = Referee(analysis, halves(everyone)).gain("h2", contests, ("own", "stranger"))
+        referee = Referee(analysis, halves(everyone))
+        result = referee.gain("h2", contests, ("own", "stranger"), at_home=True)
         result = conclude(result, "a trace of lying that is specific to the person")
         return analysis.finish(replace(result, excluded=excluded))
 

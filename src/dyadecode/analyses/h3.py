@@ -73,11 +73,13 @@ def h3(study: StudyLike, **options: Unpack[Options]) -> Result:
         parts = {}
         if repeated := [each for player in players if (each := _this_or_other(player, players))]:
             parts["same_partner"] = conclude(
-                referee.gain("same_partner", repeated, ("this_partner", "other_partners")),
+                referee.gain(
+                    "same_partner", repeated, ("this_partner", "other_partners"), at_home=True
+                ),
                 "a person's trace of lying changing with their partner",
             )
         if contests:
-            result = referee.gain("h3", contests, ("partner", "stranger"))
+            result = referee.gain("h3", contests, ("partner", "stranger"), at_home=False)
             result = conclude(result, "a trace of lying that is specific to the pair")
         elif repeated:
             result = replace(parts["same_partner"], analysis="h3", parts={})

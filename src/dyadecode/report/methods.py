@@ -225,6 +225,8 @@ def _h3(result: Result) -> Iterator[str]:
 
 def _gain(result: Result) -> str:
     tested = " and tested by a one-sided sign flip" if result.p is not None else ""
+    if result.chance:
+        tested += f" against {result.chance:.3f}, an allowance for differences between recordings"
     return (
         "The difference, after the other dyads' lie-minus-truth direction was projected out, was "
         f"averaged within dyads{tested}."

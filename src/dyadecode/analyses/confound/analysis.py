@@ -79,8 +79,10 @@ def compare_corrections(
     learner = Corrections(choosers.linear_model(analysis), cutoff)
     seed, images = analysis.seed, subject_level(analysis, data)
     splits = leave_dyads_out(data, seed=seed, singly=as_published)
+    n = analysis.permutations
+    hands, on_schedule = choosers.deception_hands(data, 0 if as_published else n, seed)
     trials = measure(
-        data, splits, learner, permutations=analysis.permutations, seed=seed, description="Confound"
+        data, splits, learner, permutations=n, seed=seed, hands=hands, description="Confound"
     )
     subjects = measure(
         images,
@@ -105,7 +107,7 @@ def compare_corrections(
             "tuning": learner.describe(data, splits),
         },
     )
-    notes = notes_on(result, data, analysis.permutations)
+    notes = notes_on(result, data, n) + on_schedule
     return replace(result, notes=notes, conclusion=conclusion(result))
 
 

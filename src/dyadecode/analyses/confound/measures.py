@@ -9,8 +9,9 @@ import pandas as pd
 from scipy.special import stdtr
 
 from dyadecode.analyses.choosers import swap_unit
+from dyadecode.analyses.nulls import widened
 from dyadecode.analyses.transfer import Transfer
-from dyadecode.evaluate.core import evaluate
+from dyadecode.evaluate.core import Relabeller, evaluate
 from dyadecode.evaluate.data import Data, Split, Values
 from dyadecode.evaluate.inference import holm
 from dyadecode.evaluate.relabel import Jackknife
@@ -44,12 +45,15 @@ class Measured:
         The mean over dyads, by what was swapped. Empty without permutations.
     left_out : ndarray, shape (dyads, outputs, measures)
         The mean with each dyad left out and everything refitted. Empty without permutations.
+    handed : list of ndarray, shape (labellings, outputs, measures)
+        The same under each hand null, which the deception task must beat too.
     """
 
     data: Data
     by_dyad: Values
     nulls: dict[Swapped, Values]
     left_out: Values
+    handed: list[Values]
 
     def test(self, method: str, measure: str, statistic: str = "auroc") -> Result:
         """Test one method's measure against the null that belongs to it."""
@@ -98,6 +102,8 @@ class Measured:
         null: Swapped | None = None,
     ) -> Result:
         nulls = {str(key): values for key, values in self.nulls.items() if key == null}
+        if null == "deception":
+            nulls |= {f"hand {number}": values for number, values in enumerate(self.handed)}
         found = Transfer(self.data, self.by_dyad, nulls, self.left_out, None, [])
         return replace(found.test(name, reduce, statistic), parts={})
 
@@ -109,18 +115,23 @@ def measure(
     *,
     permutations: int = 0,
     seed: int = 0,
+    hands: Sequence[Relabeller] = (),
     description: str,
 ) -> Measured:
     """Score every dyad with models, tunings and corrections that have not seen it."""
     swapped = list(dict.fromkeys(_NULL_OF.values())) if permutations else []
     nulls = [Exchange(what, permutations, seed, swap_unit(data)) for what in swapped]
     refits = [Jackknife()] if permutations else []
-    found = evaluate(data, splits, learner, score_tasks, *nulls, *refits, description=description)
+    found = evaluate(
+        data, splits, learner, score_tasks, *nulls, *hands, *refits, description=description
+    )
     by_dyad = found.stack(dyad_names(data))
     means = nanmean(by_dyad)
     null_means = {what: means[block] for what, block in zip(swapped, found.blocks, strict=False)}
     left_out = means[found.blocks[-1]] if refits else means[:0]
-    return Measured(data, by_dyad[:, 0], null_means, left_out)
+    blocks = found.blocks[len(nulls) : len(nulls) + len(hands)]
+    handed = [widened(by_dyad[:, 0], by_dyad[:, block]) for block in blocks]
+    return Measured(data, by_dyad[:, 0], null_means, left_out, handed)
 
 
 def sweep(data: Data, splits: Sequence[Split], learner: Corrections) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from dyadecode.analyses.searchlight import clusters, maps
 from dyadecode.analyses.transfer import smallest_p_note
 from dyadecode.evaluate.data import Matrix, Values
 from dyadecode.evaluate.inference import ALPHA, p_value, p_values
+from dyadecode.evaluate.relabel import Given
 from dyadecode.evaluate.result import Result, Unit
 from dyadecode.evaluate.splits import leave_dyads_out
 from dyadecode.fmri.atlas import Atlas, read_atlas
@@ -83,7 +84,7 @@ def map_spheres(
     *,
     singly: bool = False,
 ) -> Result:
-    """Run `searchlight` on an open analysis. `singly` is as in `leave_dyads_out`."""
+    """Run `searchlight` on an open analysis. `singly` keeps to the paper's folds and nulls."""
     manifest = analysis.study.manifest
     if manifest.modality != "fmri" and manifest.mask is None:
         raise DesignError("A searchlight needs voxels: an fMRI study, with its mask.")
@@ -95,18 +96,23 @@ def map_spheres(
     learner = Searchlight(grid.spheres(radius), analysis.selection.covariates, controlled)
     methods, tasks = ["naive", "dual_goal"][: 1 + controlled], [*choosers.TASKS[: 1 + controlled]]
     n, nulls = analysis.permutations, np.empty((len(methods), 0, len(methods)))
+    hands: list[Given] = []
+    on_schedule: list[str] = []
     if n:
         unit = choosers.swap_unit(data)
         swaps = [Exchange(what, n, analysis.seed, unit) for what in _NULLS[: len(tasks)]]
-        nulls = maps.null_maxima(data, splits, learner, grid, swaps)
+        if not singly:
+            n_patterns = swaps[0](data).shape[1]
+            hands, on_schedule = choosers.deception_hands(data, n_patterns, analysis.seed)
+        nulls = maps.null_maxima(data, splits, learner, grid, [*hands, *swaps])
     by_dyad = maps.aurocs(data, splits, learner, tasks)
     weights = Corrections(model).whole_brain(data)
 
     parts: dict[str, Result] = {}
     arrays = grid.to_arrays()
     for index, method in enumerate(methods):
-        # The larger of two nulls' k-th values gives every voxel the larger of its two p-values.
-        null = np.sort(nulls[: index + 1, :, index], axis=1).max(axis=0)
+        # The largest of the nulls' k-th values gives every voxel the largest of its p-values.
+        null = np.sort(nulls[: len(hands) + index + 1, :, index], axis=1).max(axis=0)
         own, found = _test_map(method, by_dyad[:, index], null, grid, regions, analysis.seed)
         parts |= own
         arrays |= {f"{method}_{name}": values for name, values in found.items()}
@@ -117,7 +123,7 @@ def map_spheres(
         analysis="searchlight",
         n_trials=len(data.labels),
         units=[Unit(dyad=name, value=None, n_trials=int(size)) for name, size in sizes.items()],
-        notes=smallest_p_note(nulls.shape[1], n, len(sizes)) if n else [],
+        notes=smallest_p_note(nulls.shape[1], n, len(sizes)) + on_schedule if n else [],
         excluded=excluded,
         parts=parts,
         tables={"clusters": clusters.cluster_table({name: parts[name] for name in methods})},

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from dyadecode.evaluate.core import evaluate
+from dyadecode.evaluate.core import Relabeller, evaluate
 from dyadecode.evaluate.data import ABSENT, Data, Labels, Matrix, Rows, Split, Values
 from dyadecode.evaluate.design import Preparation
 from dyadecode.evaluate.relabel import Given
@@ -20,7 +20,6 @@ from dyadecode.models.corrections.choices import (
     LIE,
     SELFISH,
     TRUTH,
-    Exchange,
     binary,
     testing_only,
 )
@@ -73,13 +72,13 @@ def null_maxima(
     splits: Sequence[Split],
     learner: Searchlight,
     grid: Grid,
-    swaps: Sequence[Exchange],
+    relabellers: Sequence[Relabeller],
 ) -> Values:
     """Return each method's largest TFCE under each null: (nulls, labellings, methods).
 
     All labellings' maps would not fit in memory, so each task takes a few through all the folds.
     """
-    nulls, n_voxels = [swap(data) for swap in swaps], len(learner.spheres)
+    nulls, n_voxels = [relabeller(data) for relabeller in relabellers], len(learner.spheres)
     step = _CELLS_IN_A_TASK // (n_voxels * len(dyad_names(data)))
     step = max(1, min(step, _MOST_LABELLINGS_IN_A_TASK))
     tasks = [
