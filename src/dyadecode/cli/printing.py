@@ -69,7 +69,7 @@ def terminal() -> Console:
 
 def plain_table(first: str, *numeric: str) -> Table:
     """Start a table with one column of names, and others of numbers."""
-    table = Table(box=box.SIMPLE_HEAD)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     table.add_column(first, overflow="fold")
     for header in numeric:
         table.add_column(header, justify="right", overflow="fold")
@@ -100,6 +100,7 @@ def _parts(result: Result) -> Table:
             rows += [(f"    {key}", inner) for key, inner in part.parts.items()]
     corrected = any(part.p_uncorrected is not None for _, part in rows)
     table = plain_table("", "value", "95% interval", "chance", "p", *["p alone"] * corrected)
+    table.columns[0].no_wrap = True  # a part's name is a key, and must stay whole
     for name, part in rows[: 2 * _MOST_ROWS]:
         if part.value is None and part.parts:
             table.add_row(name)

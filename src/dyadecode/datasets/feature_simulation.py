@@ -175,8 +175,8 @@ def _schedule(scenario: Scenario) -> pd.DataFrame:
         seat, session = np.tile([0, 1], n_trials), np.zeros(2 * n_trials, int)
     else:
         seat = session = np.repeat([0, 1], n_trials)
-    dyads = np.arange(scenario.dyads)
-    pairs = 2 * dyads[:, None] + [0, 1]
+    dyads: Rows = np.arange(scenario.dyads, dtype=np.intp)
+    pairs = 2 * dyads[:, None] + np.arange(2)
     if scenario.round_robin:
         games = np.array([(0, 1), (2, 3), (2, 0), (3, 1), (0, 3), (1, 2)])
         pairs = 4 * (dyads // 6)[:, None] + games[dyads % 6]
@@ -205,7 +205,8 @@ def _patterns(rng: np.random.Generator, count: int, scenario: Scenario) -> Value
     """Draw unit directions that are the same in every window that they reach."""
     course = np.zeros(scenario.windows)
     course[list(scenario.effect_windows or range(scenario.windows))] = 1
-    return np.kron(_directions(rng, count, scenario.features), course / np.linalg.norm(course))
+    directions = _directions(rng, count, scenario.features)
+    return np.asarray(np.kron(directions, course / np.linalg.norm(course)), dtype=float)
 
 
 def _slow_noise(rng: np.random.Generator, length: int, width: int) -> Values:

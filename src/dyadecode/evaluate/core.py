@@ -46,7 +46,7 @@ class Learner(ABC):
 
     def task_bytes(self, data: Data, split: Split) -> float:
         """Estimate the memory that one task needs."""
-        return 12.0 * (len(split.train) + len(split.test_rows)) * data.X.shape[1]
+        return 12.0 * (len(split.train) + len(split.test_rows)) * int(data.X.shape[1])
 
     def seconds(self, data: Data, split: Split, n_labellings: int) -> float | None:
         """Estimate one split's time on one core; by default, from a fit to the true labels."""

@@ -39,7 +39,7 @@ def holm(p: Any) -> Values:
     order = np.argsort(p)
     corrected = np.empty_like(p)
     corrected[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
-    return np.minimum(corrected, 1)
+    return np.asarray(np.minimum(corrected, 1))
 
 
 def sign_flip_null(values: Values, *, seed: int = 0) -> Values:

@@ -51,7 +51,7 @@ def leave_dyads_out(data: Data, *, seed: int = 0, singly: bool = False) -> list[
     splits = []
     for fold in range(folds.max() + 1):
         held_out = np.flatnonzero(folds == fold)
-        train = np.flatnonzero(~shared[held_out].any(axis=0)[data.codes("dyad")])
+        train = np.flatnonzero(shared[held_out].sum(axis=0)[data.codes("dyad")] == 0)
         if not len(train):
             people = ", ".join(map(repr, sorted(members(data)[held_out[0]])))
             raise DesignError(

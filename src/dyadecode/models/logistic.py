@@ -68,12 +68,12 @@ class Logistic(Learner):
         )
 
     def task_bytes(self, data: Data, split: Split) -> float:
-        n_rows, width = len(split.train), data.X.shape[1]
+        n_rows, width = len(split.train), int(data.X.shape[1])
         held = n_rows * width if width > n_rows else min(n_rows * width, 2**25)
         return 4.0 * (held + len(split.test_rows) * width + 4 * min(n_rows, width) ** 2)
 
     def seconds(self, data: Data, split: Split, n_labellings: int) -> float:
-        n_rows, width = len(split.train), data.X.shape[1]
+        n_rows, width = len(split.train), int(data.X.shape[1])
         rank = min(n_rows, width)
         n_fits = n_labellings * (1 if self.penalties is None else len(self.penalties))
         flops = n_rows * (width * (rank + 300) + 2 * _PRODUCTS_PER_FIT * (rank + 40) * n_fits)

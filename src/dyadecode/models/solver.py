@@ -58,7 +58,7 @@ def spectrum(gram: Matrix) -> tuple[Matrix, Matrix]:
 
 def diagonal_preconditioner(values: Matrix, penalty: float) -> Precondition:
     """Invert the bound where XᵀX is the diagonal `values`."""
-    inverse = (1 / (values / 4 + np.float32(penalty)))[:, None]
+    inverse: Matrix = np.reciprocal(values / 4 + penalty, dtype=np.float32)[:, None]
     return lambda gradient: inverse * gradient
 
 
@@ -148,7 +148,7 @@ def _start(blocks: Blocks, labels: Labels) -> tuple[Matrix, Matrix]:
 def _gradient(blocks: Blocks, labels: Labels, point: Matrix, penalty: float) -> Matrix:
     gradient = np.float32(penalty) * point
     gradient[-1] = 0
-    half = point / 2
+    half = point * np.float32(0.5)
     for rows, block in blocks():
         residuals = block @ half[:-1]
         residuals += half[-1]
@@ -231,7 +231,7 @@ class _Search:
         change, bounded_change = gradient - old_gradient, bounded - old_bounded
         curvature, bound = _dot(previous, change), _dot(change, bounded_change)
         usable = (curvature > 1e-30) & (bound > 1e-30)
-        inverse = usable / np.where(usable, curvature, np.float32(1))
+        inverse: Matrix = np.divide(usable, np.where(usable, curvature, 1), dtype=np.float32)
         self._memories = [
             *self._memories[1 - _MEMORY :],
             [previous, change, bounded_change, inverse],

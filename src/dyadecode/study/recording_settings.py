@@ -111,7 +111,7 @@ class MarkerSettings(Settings):
     columns: dict[str, dict[Name, Names]] = Field(default_factory=dict)
     align: Names = ()
     channel: Name | None = None
-    tolerance: float = Field(0.05, gt=0, le=1)
+    tolerance: float = Field(default=0.05, gt=0, le=1)
 
     @property
     def define_trials(self) -> bool:

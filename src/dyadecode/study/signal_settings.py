@@ -134,8 +134,8 @@ class PreprocessSettings(Settings):
 class WindowSettings(Settings):
     """The windows that an epoch is cut into: their length and overlap, in seconds."""
 
-    length: float = Field(0.5, gt=0, le=3600)
-    overlap: float = Field(0.025, ge=0, le=3600)
+    length: float = Field(default=0.5, gt=0, le=3600)
+    overlap: float = Field(default=0.025, ge=0, le=3600)
 
     @model_validator(mode="after")
     def _windows_advance(self) -> Self:
