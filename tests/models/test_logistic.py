@@ -23,7 +23,7 @@ def converged(X, y, penalty):
     return LogisticRegression(C=1 / penalty, tol=1e-10, max_iter=10_000).fit(np.float64(X), y)
 
 
-@pytest.mark.parametrize("shape", [(6000, 100), (600, 40), (80, 300), (100, 100)])
+@pytest.mark.parametrize("shape", [(12_000, 200), (600, 40), (80, 300), (100, 100)])
 @pytest.mark.parametrize(("effect", "lie_rate"), [(0, 0.5), (1, 0.5), (4, 0.1)])
 @pytest.mark.parametrize("penalties", [None, (0.1, 1000, 10)])
 def test_auroc_is_within_a_thousandth_of_converged_scikit_learn(shape, effect, lie_rate, penalties):

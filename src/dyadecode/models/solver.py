@@ -26,7 +26,9 @@ Precondition: TypeAlias = Callable[[Matrix], Matrix]
 _MEMORY = 8
 _MOST_STEPS = 2000
 _TOLERANCE = 2e-2
+_TOLERANCE_PER_ROW = 1e-4
 _TIGHTEST_TOLERANCE = 1e-4
+_LOOSEST_TOLERANCE = 7e-2
 _NEGLIGIBLE_EIGENVALUE = 1e-7
 _LEAST_PENALTY = 2e-7  # of the trace of XᵀX; below it, a float32 factorisation can fail
 _NEGLIGIBLE_LOSS = 1e-7  # a warm start can lie so close that only rounding is left to gain
@@ -107,13 +109,10 @@ def solve(
         gradient = _gradient(blocks, labels, point, penalty)
     solution, active = np.empty_like(point), np.arange(labels.shape[1])
     search = _Search(precondition, len(labels))
-    # With more rows, more pairs average out the same error in the weights.
-    tolerance = _TOLERANCE * np.clip(len(labels) / 1000, 1, 5)
     for count in range(1, _MOST_STEPS + 1):
         step = search.next_step(gradient)
         point += step
-        # A problem that needs many steps is ill conditioned, and its steps understate its error.
-        settled = search.settled(point, max(tolerance / count**2, _TIGHTEST_TOLERANCE))
+        settled = search.settled(point, _tolerance(count, len(labels)))
         if settled.any():
             solution[:, active[settled]] = point[:, settled]
             if settled.all():
@@ -125,6 +124,16 @@ def solve(
     logger.warning("%d logistic fits did not converge. Raise the penalty.", len(active))
     solution[:, active] = point
     return solution
+
+
+def _tolerance(count: int, n_rows: int) -> float:
+    """Return the relative size of step at which the AUROC is within 1e-3 of its limit.
+
+    A problem that needs many steps is ill conditioned, and its steps understate its error. An early
+    step overstates it, and with many rows the pairs average out what is left.
+    """
+    tolerance = max(_TOLERANCE / count**2, n_rows * _TOLERANCE_PER_ROW / count**4)
+    return min(max(tolerance, _TIGHTEST_TOLERANCE), _LOOSEST_TOLERANCE)
 
 
 def _start(blocks: Blocks, labels: Labels) -> tuple[Matrix, Matrix]:
