@@ -5,12 +5,14 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
+from support.tables import simulated_data
 from support.windowed import windowed_table
 
 from dyadecode.evaluate.data import Data
 from dyadecode.evaluate.design import Preparation
 from dyadecode.evaluate.splits import leave_dyads_out
 from dyadecode.evaluate.strata import with_strata
+from dyadecode.models import column_sets
 from dyadecode.models.classifiers import Classifier
 from dyadecode.models.column_sets import ColumnSets
 from dyadecode.models.logistic import STRENGTH, Logistic
@@ -82,3 +84,12 @@ def test_the_interval_is_chosen_without_the_test_rows_and_again_for_each_labelli
     outputs = learner.prepare(data, split)(np.column_stack([data.labels, other])[split.train])
     assert learner.choices(outputs[0]).tolist() == [[[2, 4]], [[6, 7]]]
     np.testing.assert_allclose(outputs[:, 0, 8], outputs[:, 0, 2:4].mean(axis=1), atol=1e-6)
+
+
+def test_a_large_table_is_prepared_set_by_set_with_the_same_scores(monkeypatch):
+    data = simulated_data()
+    split, sets = leave_dyads_out(data)[0], np.split(np.arange(10), 2)
+    together = ColumnSets(Logistic(), sets).prepare(data, split)(data.labels[split.train, None])
+    monkeypatch.setattr(column_sets, "_MOST_CELLS_PREPARED_TOGETHER", 0)
+    apart = ColumnSets(Logistic(), sets).prepare(data, split)(data.labels[split.train, None])
+    np.testing.assert_allclose(apart, together, atol=1e-5)

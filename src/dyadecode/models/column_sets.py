@@ -11,6 +11,7 @@ from dyadecode.evaluate.data import Data, Labels, Matrix, Rows, Split
 from dyadecode.models.logistic import Logistic
 
 _BATCH_CELLS = 2**25
+_MOST_CELLS_PREPARED_TOGETHER = 2**26
 _NEGLIGIBLE_VARIANCE = 1e-5  # of the longest row's: what float32 products can resolve
 
 
@@ -36,13 +37,15 @@ class ColumnSets(Learner):
 
     def prepare(self, data: Data, split: Split) -> Predict:
         learner = self.learner
-        if isinstance(learner, Logistic):
+        # Preparing all columns at once saves time on a small table, but copies a large one.
+        together = bool(self.without) or data.X.size <= _MOST_CELLS_PREPARED_TOGETHER
+        if together and isinstance(learner, Logistic):
             design = learner.preparation.fit(data, split)
             train, test = design.train(), design.test()
 
         def models() -> Iterator[Predict]:
             # One at a time: together their inputs would be many copies of the table.
-            if isinstance(learner, Logistic):
+            if together and isinstance(learner, Logistic):
                 return (learner.on_matrices(*pair) for pair in self._matrices(train, test))
             return (learner.prepare(data.select(columns=kept), split) for kept in self._kept(data))
 

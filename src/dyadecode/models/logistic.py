@@ -13,8 +13,8 @@ from dyadecode.models import solver
 STRENGTH = 0.3
 """The default penalty, in units of the mean squared length of a training row."""
 
-_FLOPS = 4e10  # of one core, for estimates only
-_PRODUCTS_PER_FIT = 6
+_FLOPS = 8e10  # of one core, for estimates only
+_PRODUCTS_PER_FIT = 5
 _BATCH_CELLS = 2**26
 
 
