@@ -10,7 +10,7 @@ from dyadecode.analyses.nulls import nulls_for
 from dyadecode.evaluate.data import Data
 from dyadecode.evaluate.relabel import Given, Hand, HandByBlock
 from dyadecode.evaluate.result import Exclusion
-from dyadecode.evaluate.splits import overlap
+from dyadecode.evaluate.splits import people_recur
 from dyadecode.models.corrections.choices import CONTROL
 from dyadecode.models.linear import LinearModel, LogisticMaps
 from dyadecode.models.tpls.grid import TPLSGrid
@@ -112,8 +112,7 @@ def deception_hands(data: Data, n: int, seed: int) -> tuple[list[Given], list[st
 
 def swap_unit(data: Data) -> str:
     """Name the column whose groups swap their labels as one: people, if any is in two dyads."""
-    shared = overlap(data)
-    return "deceiver" if shared.sum() > len(shared) else "dyad"
+    return "deceiver" if people_recur(data) else "dyad"
 
 
 def linear_model(analysis: Analysis) -> LinearModel:

@@ -8,7 +8,7 @@ import numpy as np
 from dyadecode.evaluate.data import Data, Matrix, Split
 from dyadecode.evaluate.design import Preparation
 from dyadecode.evaluate.splits import overlap
-from dyadecode.evaluate.strata import STRATUM
+from dyadecode.evaluate.strata import centred_labels
 
 _STANDARD_ERRORS_TRUSTED = 3
 
@@ -17,8 +17,7 @@ class CommonPattern:
     """Each dyad's lie-minus-truth direction, in scaled features, after `preparation`."""
 
     def __init__(self, data: Data, preparation: Preparation) -> None:
-        dyads, strata = data.codes("dyad"), data.codes(STRATUM)
-        contrast = data.labels - (np.bincount(strata, data.labels) / np.bincount(strata))[strata]
+        dyads, contrast = data.codes("dyad"), centred_labels(data)
         contrast = (contrast / np.bincount(dyads, contrast**2)[dyads]).astype(np.float32)
         design = preparation.fit(data, Split(np.arange(len(dyads)), {}))
         self._directions = np.zeros((dyads.max() + 1, data.X.shape[1]), np.float32)

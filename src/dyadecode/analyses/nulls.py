@@ -9,8 +9,8 @@ from dyadecode.evaluate.data import Data, Values
 from dyadecode.evaluate.relabel import Hand, HandByBlock, Shuffle, Swap
 from dyadecode.evaluate.schedule import RECOUNTED, blocks_of, numbered_through_study
 from dyadecode.evaluate.scores import nanmean
-from dyadecode.evaluate.splits import overlap
-from dyadecode.evaluate.strata import STRATUM
+from dyadecode.evaluate.splits import people_recur
+from dyadecode.evaluate.strata import centred_labels
 from dyadecode.runtime.errors import DesignError
 
 _LEAST_SHARE_WITH_A_DONOR = 0.5
@@ -44,7 +44,7 @@ def nulls_for(
     if not permutations:
         return {}, notes
     nulls: dict[str, Relabeller] = {"swap": Swap(permutations, seed), **hands}
-    if (shared := overlap(data)).sum() > len(shared):
+    if people_recur(data):
         nulls["swap_by_deceiver"] = Swap(permutations, seed, "deceiver")
     if _lies_follow_uneven_blocks(data):
         nulls["hand_by_block"] = HandByBlock(permutations, seed)
@@ -103,8 +103,7 @@ def _lies_follow_uneven_blocks(data: Data) -> bool:
     blocks = blocks_of(data)
     if blocks.in_step:
         return False
-    strata = data.codes(STRATUM)
-    contrast = data.labels - (np.bincount(strata, data.labels) / np.bincount(strata))[strata]
+    contrast = centred_labels(data)
     parts = np.minimum(blocks.phase * _PARTS_OF_A_BLOCK, _PARTS_OF_A_BLOCK - 1).astype(np.intp)
     for cells in (parts, blocks.slot[blocks.number] * _PARTS_OF_A_BLOCK + parts):
         sums, variances = np.bincount(cells, contrast), np.bincount(cells, contrast**2)

@@ -30,6 +30,12 @@ def overlap(data: Data) -> NDArray[np.bool_]:
     return np.array([[not one.isdisjoint(other) for other in people] for one in people])
 
 
+def people_recur(data: Data) -> bool:
+    """Tell whether anyone plays in more than one dyad."""
+    shared = overlap(data)
+    return bool(shared.sum() > len(shared))
+
+
 def dyad_names(data: Data) -> list[str]:
     """Return the dyads' ids, in the order of ``data.codes("dyad")``."""
     return [str(name) for name in data.trials["dyad"].unique()]

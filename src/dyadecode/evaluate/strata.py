@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from dyadecode.evaluate.data import Data, Labels, Rows
+from dyadecode.evaluate.data import Data, Labels, Rows, Values
 
 STRATUM = "_stratum"
 WIDTH = "_stratum_width"
@@ -40,6 +40,14 @@ def has_pair(strata: Rows, labels: Labels) -> NDArray[np.bool_]:
     """Tell, for each trial, whether its stratum holds both labels."""
     lies, trials = np.bincount(strata, labels), np.bincount(strata)
     return np.asarray(((lies > 0) & (lies < trials))[strata])
+
+
+def centred_labels(data: Data) -> Values:
+    """Return each label less its stratum's lie rate."""
+    strata = data.codes(STRATUM)
+    return np.asarray(
+        data.labels - (np.bincount(strata, data.labels) / np.bincount(strata))[strata]
+    )
 
 
 def _narrowest(data: Data, by: tuple[str, ...]) -> tuple[Rows, Rows]:

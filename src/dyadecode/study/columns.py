@@ -56,11 +56,6 @@ def voxel_names(voxels: Iterable[int]) -> list[str]:
     return [f"x_voxel_{voxel}" for voxel in voxels]
 
 
-def with_role(names: Iterable[str], role: str) -> list[str]:
-    """Give the deceiver's column names to another role."""
-    return [PREFIXES[role] + name.removeprefix("x_") for name in names]
-
-
 def is_feature(name: str) -> bool:
     """Whether a column holds a feature."""
     return name.startswith("x_")

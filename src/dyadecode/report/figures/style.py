@@ -22,11 +22,10 @@ GREEN = "#12805c"
 PURPLE = "#7a4fb5"
 GOLD = "#b38600"
 
-ACCENT = TRUTH = BLUE
+TRUTH = BLUE
 LIE = ORANGE
 PALETTE = (BLUE, ORANGE, GREEN, PURPLE, GOLD, MUTED)
 DIVERGING = "RdBu_r"
-SEQUENTIAL = "viridis"
 
 _STYLE: Any = {
     # Ids and column names come from users, and "$" in them must not start a formula.
