@@ -86,11 +86,16 @@ def test_people_in_several_dyads_are_compared_with_themselves():
     assert personal.parts["same_partner"].value == pytest.approx(0, abs=0.05)
 
 
-def test_one_deceiver_with_several_observers_is_compared_with_themselves():
+def test_one_deceiver_with_several_observers_is_compared_with_themselves(tmp_path):
     table = simulated_frame(dyads=12, trials=160, dyad=1.2).query("session == '1'")
     table = table.assign(deceiver=table["dyad"].str[1:].astype(int) % 6).drop(columns="observer")
     result = dyadecode.h3(table, permutations=0)
     assert result.p == result.parts["same_partner"].p <= 0.05
+    assert dyadecode.check(table).analyses["h3"] == "can run on 12 dyads."
+    table.to_parquet(tmp_path / "table.parquet")
+    dyadecode.run(tmp_path / "table.parquet", permutations=0)
+    page = (tmp_path / "derivatives" / "dyadecode" / "report.html").read_text()
+    assert "their trials with other partners" in page
 
 
 def test_one_label_a_recording_is_refused_with_the_reason():

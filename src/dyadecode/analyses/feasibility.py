@@ -1,5 +1,7 @@
 """What a study's design allows, from its trials alone."""
 
+from collections import Counter
+
 from dyadecode.analyses import baselines
 from dyadecode.analyses.players import fit_for_halves, list_players
 from dyadecode.analyses.power.reach import fewest_dyads
@@ -20,10 +22,12 @@ def prospects(data: Data) -> dict[str, str]:
         fit = []
     else:
         found["h2"] = _reach("h2", len({player.dyad for player in fit}))
-    if not (mutual := {player.dyad for player in players if player.seat}):
+    games = Counter(player.name for player in fit)
+    recurring = {player.dyad for player in fit if games[player.name] > 1}
+    if not (able := {player.dyad for player in players if player.seat} or recurring):
         found["h3"] = "cannot run. It needs dyads in which both people deceive."
     elif fit:
-        found["h3"] = _reach("h3", len(mutual & {player.dyad for player in fit}))
+        found["h3"] = _reach("h3", len(able & {player.dyad for player in fit}))
     return found
 
 

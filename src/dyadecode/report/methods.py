@@ -211,10 +211,15 @@ def _h2(result: Result) -> Iterator[str]:
 
 
 def _h3(result: Result) -> Iterator[str]:
+    models = (
+        "their first half plus their partner's trials, and by models with a stranger in the "
+        "partner's place"
+        if "partner" in result.parts
+        else "their first half, and by models of as many of their trials with other partners"
+    )
     yield (
         "For a dyad-specific signature (H3), the second half of each deceiver's trials was scored "
-        "by a model of their first half plus their partner's trials, and by models with a "
-        f"stranger in the partner's place. {_gain(result)}"
+        f"by a model of {models}. {_gain(result)}"
     )
     if (history := result.parts.get("history")) and history.value is not None:
         yield (
