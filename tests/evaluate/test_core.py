@@ -6,6 +6,7 @@ from support.tables import simulated_data
 
 from dyadecode.evaluate.core import evaluate
 from dyadecode.evaluate.design import Preparation
+from dyadecode.evaluate.labellings import Labellings
 from dyadecode.evaluate.relabel import Given, Shuffle
 from dyadecode.evaluate.scores import Auroc
 from dyadecode.evaluate.splits import leave_dyads_out
@@ -54,7 +55,7 @@ def test_tuning_picks_what_a_grid_search_picks():
         scoring="roc_auc",
         cv=LeaveOneGroupOut(),
     ).fit(DATA.X[split.train], DATA.labels[split.train], groups=DATA.codes("dyad")[split.train])
-    merit = ours.inner_values(DATA, split.train, DATA.labels[split.train, None])[0]
+    merit = ours.inner_values(DATA, split.train, Labellings.of([DATA.labels[split.train, None]]))[0]
     np.testing.assert_allclose(merit, search.cv_results_["mean_test_score"], atol=1e-3)
     scores = ours.prepare(DATA, split)(DATA.labels[split.train, None])[:, 0, 0]
     assert scores == pytest.approx(search.decision_function(DATA.X[split.test_rows]), abs=5e-3)

@@ -29,7 +29,7 @@ def check(preparation, data, expected):
 def test_features_are_centred_within_strata_and_scaled_by_training_rows(
     cells_in_memory, monkeypatch
 ):
-    monkeypatch.setattr(design, "_CELLS_KEPT_IN_MEMORY", cells_in_memory)
+    monkeypatch.setattr(design, "CELLS_KEPT_IN_MEMORY", cells_in_memory)
     data = simulated_data(dyads=16)
     check(Preparation(), data, centred(data, data.X))
 

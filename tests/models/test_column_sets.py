@@ -15,6 +15,7 @@ from dyadecode.evaluate.strata import with_strata
 from dyadecode.models import column_sets
 from dyadecode.models.classifiers import Classifier
 from dyadecode.models.column_sets import ColumnSets
+from dyadecode.models.left_out import LeftOut
 from dyadecode.models.logistic import STRENGTH, Logistic
 from dyadecode.models.windows import Search, WithIntervals, each_window
 from dyadecode.study.feature_io import read_feature_table
@@ -34,9 +35,10 @@ def test_every_set_matches_scikit_learn(windows):
     data, split = study(("Cz", "mean", range(3), 1.0), people=5, repeats=1, windows=windows)
     sets = list(data.columns.groupby("channel").indices.values())
     preparation = Preparation(windows="both")
-    ours = held_out(ColumnSets(Logistic(preparation), sets, sets), data, split)
+    learners = [kind(Logistic(preparation), sets) for kind in (ColumnSets, LeftOut)]
+    ours = np.hstack([held_out(learner, data, split) for learner in learners])
     rest = [np.delete(np.arange(data.X.shape[1]), columns) for columns in sets]
-    for scores, columns in zip(ours.T, sets + rest, strict=True):
+    for scores, columns in zip(ours.T, [*sets, None, *rest], strict=True):
         design = preparation.fit(data.select(columns=columns), split)
         train = design.train().astype(float)
         C = len(train) / (STRENGTH * np.square(train).sum())
@@ -86,10 +88,10 @@ def test_the_interval_is_chosen_without_the_test_rows_and_again_for_each_labelli
     np.testing.assert_allclose(outputs[:, 0, 8], outputs[:, 0, 2:4].mean(axis=1), atol=1e-6)
 
 
-def test_a_large_table_is_prepared_set_by_set_with_the_same_scores(monkeypatch):
+def test_sets_score_alike_whether_prepared_together_or_apart(monkeypatch):
     data = simulated_data()
     split, sets = leave_dyads_out(data)[0], np.split(np.arange(10), 2)
     together = ColumnSets(Logistic(), sets).prepare(data, split)(data.labels[split.train, None])
-    monkeypatch.setattr(column_sets, "_MOST_CELLS_PREPARED_TOGETHER", 0)
+    monkeypatch.setattr(column_sets, "_MOST_SETS_TOGETHER", 1)
     apart = ColumnSets(Logistic(), sets).prepare(data, split)(data.labels[split.train, None])
     np.testing.assert_allclose(apart, together, atol=1e-5)

@@ -20,7 +20,7 @@ class CommonPattern:
         dyads, contrast = data.codes("dyad"), centred_labels(data)
         contrast = (contrast / np.bincount(dyads, contrast**2)[dyads]).astype(np.float32)
         design = preparation.fit(data, Split(np.arange(len(dyads)), {}))
-        self._directions = np.zeros((dyads.max() + 1, data.X.shape[1]), np.float32)
+        self._directions = np.zeros((dyads.max() + 1, data.shape[1]), np.float32)
         for span, block in design.blocks():
             for dyad in np.unique(dyads[span]):
                 self._directions[dyad] += (contrast[span] * (dyads[span] == dyad)) @ block

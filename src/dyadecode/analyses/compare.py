@@ -12,7 +12,7 @@ from scipy.special import stdtr
 from dyadecode.analyses.conclusions import conclude
 from dyadecode.analyses.context import Analysis, Options, open_analysis
 from dyadecode.analyses.families import corrected_tests, output
-from dyadecode.analyses.transfer import Transfer, transfer
+from dyadecode.analyses.transfer import Transfer, side_by_side, transfer
 from dyadecode.evaluate.core import Learner
 from dyadecode.evaluate.data import Data, Values
 from dyadecode.evaluate.inference import ALPHA, holm
@@ -138,13 +138,7 @@ def _test_sources(
         learner = Logistic(analysis.preparation(adjust=others))
         found["behaviour"] = _test(analysis, "behaviour", _encoded(data, behaviour), learner)
     names = [name for name in _SOURCES if name in found]
-    tests = [found[name] for name in names]
-    return names, replace(
-        tests[0],
-        by_dyad=np.hstack([test.by_dyad for test in tests]),
-        nulls={null: np.hstack([test.nulls[null] for test in tests]) for null in tests[0].nulls},
-        left_out=np.hstack([test.left_out for test in tests]),
-    )
+    return names, side_by_side([found[name] for name in names])
 
 
 def _within_guess(analysis: Analysis, guess: str) -> Result:

@@ -124,7 +124,7 @@ class Referee:
             analysis.learner(**self._steps),
             Auroc(),
             Shuffle(analysis.permutations if plain else 0, analysis.seed),
-            keep_scores=plain,
+            kept_outputs=int(plain),
             description=description,
         )
         grouped: dict[str, list[str]] = {}

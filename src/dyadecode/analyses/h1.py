@@ -46,7 +46,7 @@ def h1(study: StudyLike, *, split: str = "dyad", **options: Unpack[Options]) -> 
             permutations=analysis.permutations,
             seed=seed,
             split=split,
-            keep_scores=True,
+            kept_outputs=1,
             description="H1",
         )
         pooled = baselines.pooled(data, analysis.learner(center=None, adjust=()), seed)

@@ -61,26 +61,22 @@ def select(
 
     numeric = [name for name in adjust if _is_number(trials[name])]
     groups = (*by, *(name for name in adjust if name not in numeric))
-    # Strata need no features, so the matrix is copied once, after every exclusion is known.
-    rows = np.flatnonzero(kept)
-    bare = Data(with_distinct_people(trials), data.X[:, :0], data.columns[:0])
-    bare = with_strata(bare.select(rows=rows), groups)
-    dyads = bare.codes("dyad")
-    paired = (np.bincount(dyads, has_pair(bare.codes(STRATUM), bare.labels)) > 0)[dyads]
+    data = Data(with_distinct_people(trials), data.features, data.columns)
+    data = with_strata(data.select(rows=kept, columns=data.columns["role"].isin(roles)), groups)
+    dyads = data.codes("dyad")
+    paired = (np.bincount(dyads, has_pair(data.codes(STRATUM), data.labels)) > 0)[dyads]
     reason = f"no deceiver has both a lie and a truth{_with_same(groups)}"
     if not paired.any():
         raise DesignError(f"Nothing can be compared: {reason}.")
-    for dyad in bare.trials["dyad"][~paired].unique():
+    for dyad in data.trials["dyad"][~paired].unique():
         excluded.append({"what": f"dyad {dyad}", "reason": reason})
-    chosen = data.select(rows=rows[paired], columns=data.columns["role"].isin(roles))
-    stratified = bare.select(rows=paired).trials
+    data = data.select(rows=paired)
     covariates = {
         f"_{name}#{number}": curve
         for name in numeric
-        for number, curve in enumerate(_curves(stratified[name]))
+        for number, curve in enumerate(_curves(data.trials[name]))
     }
-    data = Data(stratified.assign(**covariates), chosen.X, chosen.columns)
-    return Selection(data, tuple(covariates), excluded)
+    return Selection(data.assign(**covariates), tuple(covariates), excluded)
 
 
 def _curves(column: pd.Series) -> list[Values]:
@@ -119,7 +115,7 @@ def _gaps(data: Data, roles: Sequence[str], needed: Sequence[str]) -> dict[str, 
             raise DesignError(
                 f"The study has no {role} features, only {present} ones. Choose another --brain."
             )
-        gaps[f"no {role} features"] = np.isnan(data.X[:, own[0]])
+        gaps[f"no {role} features"] = np.isnan(data.select(columns=own[:1]).X[:, 0])
     for name in needed:
         column = data.trials[name]
         if _is_number(column):

@@ -1,7 +1,7 @@
 """Does a model carry over to trials that it has not seen? The test behind H1 and its kin."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class Transfer:
         The mean over dyads under each null that must be beaten. Empty without permutations.
     left_out : ndarray, shape (dyads, outputs)
         The mean over dyads with each left out and the model refitted. Empty if that was skipped.
-    scores : ndarray, shape (trials, the learner's outputs) | None
+    scores : ndarray, shape (trials, kept outputs) | None
     notes : list of str
     """
 
@@ -98,6 +98,16 @@ class Transfer:
         )
 
 
+def side_by_side(tests: Sequence[Transfer]) -> Transfer:
+    """Join the outputs of tests that share their trials and labellings."""
+    return replace(
+        tests[0],
+        by_dyad=np.hstack([test.by_dyad for test in tests]),
+        nulls={null: np.hstack([test.nulls[null] for test in tests]) for null in tests[0].nulls},
+        left_out=np.hstack([test.left_out for test in tests]),
+    )
+
+
 def strata_of(split: str) -> tuple[str, ...]:
     """Return the columns that must split the strata for this kind of split."""
     if split not in _STRATA_OF_SPLITS:
@@ -114,7 +124,7 @@ def transfer(
     split: str = "dyad",
     scorer: Scorer | None = None,
     jackknife: bool = True,
-    keep_scores: bool = False,
+    kept_outputs: int = 0,
     description: str = "Fitting",
 ) -> Transfer:
     """Score each dyad with a model that has not seen it, or has not seen the question.
@@ -130,7 +140,9 @@ def transfer(
     split : "dyad" | "question"
     scorer : Scorer | None
         Gives (labellings, outputs), where higher is better. The stratified AUROC by default.
-    jackknife, keep_scores : bool
+    jackknife : bool
+    kept_outputs : int
+        How many outputs' held-out scores to keep.
     description : str
         Shown beside the progress bar.
     """
@@ -145,7 +157,7 @@ def transfer(
         scorer or Auroc(),
         *nulls.values(),
         *refits,
-        keep_scores=keep_scores,
+        kept_outputs=kept_outputs,
         description=description,
     )
     tests = {name: rows for each in splits for name, rows in each.tests.items()}
@@ -155,7 +167,7 @@ def transfer(
     by_dyad = np.stack([nanmean(found.stack(own)) for own in names])
     means = nanmean(by_dyad)
     scores = None
-    if keep_scores:
+    if kept_outputs:
         order = np.argsort(np.concatenate(list(tests.values())))
         scores = np.concatenate([found.scores[name] for name in tests])[order]
     null_means = {

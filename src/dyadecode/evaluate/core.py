@@ -1,16 +1,17 @@
 """The one loop for cross-validation and permutation. It holds no statistical policy."""
 
-import hashlib
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dyadecode.evaluate.data import Data, Labels, Matrix, Rows, Split, Values
+from dyadecode.evaluate.labellings import Labellings
 from dyadecode.runtime.memory import require_memory
 from dyadecode.runtime.parallel import inside_task, map_tasks
 
@@ -20,8 +21,17 @@ Predict: TypeAlias = Callable[[Labels], Matrix]
 Test rows are those of `Split.test_rows`. Training rows labelled `ABSENT` must not be learnt from.
 """
 
+Part: TypeAlias = Callable[[str], Matrix]
+"""Scores the named test set: (its rows × labellings × some of the outputs)."""
+
+Stream: TypeAlias = Callable[[Labellings], Iterable[Part]]
+"""Does what `Predict` does, in parts whose outputs follow one another."""
+
 Scorer: TypeAlias = Callable[[Data, Rows, Labels, Matrix], NDArray[Any]]
-"""Reduces one test set's rows, labels (rows × labellings) and scores to (labellings × ...)."""
+"""Reduces one test set's rows, labels (rows × labellings) and scores to (labellings × ...).
+
+For a learner with several parts it must keep the outputs apart, on the next axis.
+"""
 
 _BATCH_CELLS = 2**23
 _LABELLINGS_WORTH_TIMING = 20
@@ -40,13 +50,17 @@ class Learner(ABC):
     def prepare(self, data: Data, split: Split) -> Predict:
         """Do all the work that needs no labels, and return the function that does the rest."""
 
+    def stream(self, data: Data, split: Split) -> Stream:
+        """Return what the core calls. Override it to hold less than all labels and all scores."""
+        return as_stream(self.prepare(data, split), split)
+
     def batch_size(self, data: Data, split: Split) -> int:
         """Return how many labellings one prediction may hold in memory."""
         return max(16, _BATCH_CELLS // len(split.train))
 
     def task_bytes(self, data: Data, split: Split) -> float:
         """Estimate the memory that one task needs."""
-        return 12.0 * (len(split.train) + len(split.test_rows)) * int(data.X.shape[1])
+        return 12.0 * (len(split.train) + split.n_test_rows) * data.shape[1]
 
     def seconds(self, data: Data, split: Split, n_labellings: int) -> float | None:
         """Estimate one split's time on one core; by default, from a fit to the true labels."""
@@ -56,6 +70,16 @@ class Learner(ABC):
         start = time.perf_counter()
         predict(data.labels[split.train, None])
         return (time.perf_counter() - start) * n_labellings
+
+
+def as_stream(predict: Predict, split: Split) -> Stream:
+    """Return a stream of one part, which holds all the scores."""
+
+    def parts(labels: Labellings) -> list[Part]:
+        scores, spans = predict(labels[:]), split.spans
+        return [lambda name: scores[spans[name]]]
+
+    return parts
 
 
 class Relabeller(Protocol):
@@ -73,8 +97,8 @@ class Evaluation:
     ----------
     values : dict of str to ndarray, shape (labellings, ...)
         The scorer's output. Labelling 0 is the observed one; the relabellers' follow in order.
-    scores : dict of str to ndarray, shape (test rows, outputs)
-        Held-out scores under the observed labels, if they were asked for.
+    scores : dict of str to ndarray, shape (test rows, kept outputs)
+        Held-out scores under the observed labels.
     blocks : tuple of slice
         Where each relabeller's labellings lie.
     """
@@ -93,8 +117,8 @@ class _Job:
     data: Data
     learner: Learner
     scorer: Scorer
-    labels: Labels
-    keep_scores: bool
+    labels: Labellings
+    kept_outputs: int
 
 
 def evaluate(
@@ -103,7 +127,7 @@ def evaluate(
     learner: Learner,
     scorer: Scorer,
     *relabellers: Relabeller,
-    keep_scores: bool = False,
+    kept_outputs: int = 0,
     description: str = "Fitting",
 ) -> Evaluation:
     """Fit and score every split under the observed labels and under every other labelling.
@@ -116,17 +140,35 @@ def evaluate(
     scorer : Scorer
     *relabellers : Relabeller
         Several share each split's preparation. With none, only the observed labels are fitted.
-    keep_scores : bool
-        Keep the held-out scores under the observed labels.
+    kept_outputs : int
+        Keep the held-out scores of this many outputs, under the observed labels.
     description : str
         Shown beside the progress bar.
     """
-    labellings = [data.labels[:, None], *(relabeller(data) for relabeller in relabellers)]
-    edges = np.cumsum([block.shape[1] for block in labellings]).tolist()
-    labels, copies = _distinct(np.hstack(labellings))
-    del labellings
+    blocks = [data.labels[:, None], *(relabeller(data) for relabeller in relabellers)]
+    edges = np.cumsum([block.shape[1] for block in blocks]).tolist()
+    labels = Labellings.of(blocks)
+    del blocks
+    # Equal labellings are fitted once, so that they tie exactly whatever the rounding.
+    labels, copies = labels.distinct()
+    found = evaluate_labellings(data, splits, learner, scorer, labels, kept_outputs, description)
+    for name, values in found.values.items():
+        found.values[name] = values[copies]
+    return Evaluation(found.values, found.scores, tuple(map(slice, edges, edges[1:])))
+
+
+def evaluate_labellings(
+    data: Data,
+    splits: Sequence[Split],
+    learner: Learner,
+    scorer: Scorer,
+    labels: Labellings,
+    kept_outputs: int = 0,
+    description: str = "Fitting",
+) -> Evaluation:
+    """Do what `evaluate` does, for just these labellings of all trials."""
     total = labels.shape[1]
-    job = _Job(data, learner, scorer, labels, keep_scores)
+    job = _Job(data, learner, scorer, labels, kept_outputs)
     tasks = [
         (split, range(start, min(start + learner.task_size, total)))
         for split in splits
@@ -145,25 +187,12 @@ def evaluate(
     )
     chunks: dict[str, list[NDArray[Any]]] = {}
     scores: dict[str, Matrix] = {}
-    for values, observed in outcomes:
+    while outcomes:
+        values, observed = outcomes.pop(0)
         scores |= observed
         for name, value in values:
             chunks.setdefault(name, []).append(value)
-    return Evaluation(
-        {name: np.concatenate(parts)[copies] for name, parts in chunks.items()},
-        scores,
-        tuple(map(slice, edges, edges[1:])),
-    )
-
-
-def _distinct(labels: Labels) -> tuple[Labels, Rows]:
-    """Fit equal labellings once, so that they tie exactly whatever the rounding."""
-    numbers: dict[bytes, int] = {}
-    keys = (hashlib.sha1(column).digest() for column in np.ascontiguousarray(labels.T))
-    copies = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
-    if len(numbers) < len(copies):
-        labels = labels.take(np.unique(copies, return_index=True)[1], axis=1)
-    return labels, copies
+    return Evaluation({name: np.concatenate(chunks.pop(name)) for name in list(chunks)}, scores, ())
 
 
 def _estimate(job: _Job, splits: Sequence[Split]) -> tuple[float | None, float]:
@@ -171,7 +200,7 @@ def _estimate(job: _Job, splits: Sequence[Split]) -> tuple[float | None, float]:
     task_bytes = job.learner.task_bytes(job.data, by_size[-1])
     require_memory(
         task_bytes,
-        f"Fitting {len(by_size[-1].train):,} trials of {job.data.X.shape[1]:,} features",
+        f"Fitting {len(by_size[-1].train):,} trials of {job.data.shape[1]:,} features",
         "List fewer `features`, shorten the `epoch`, or select trials with --where.",
     )
     seconds = job.learner.seconds(job.data, by_size[len(splits) // 2], job.labels.shape[1])
@@ -182,17 +211,25 @@ def _run_task(
     job: _Job, task: tuple[Split, range]
 ) -> tuple[list[tuple[str, NDArray[Any]]], dict[str, Matrix]]:
     split, chunk = task
-    predict = job.learner.prepare(job.data, split)
-    step = job.learner.batch_size(job.data, split)
-    values, observed = [], {}
-    for start in range(chunk.start, chunk.stop, step):
-        labels = job.labels[:, start : min(start + step, chunk.stop)]
-        scores = predict(labels[split.train])
-        offset = 0
-        for name, rows in split.tests.items():
-            own = scores[offset : offset + len(rows)]
-            offset += len(rows)
-            values.append((name, job.scorer(job.data, rows, labels[rows], own)))
-            if job.keep_scores and start == 0:
-                observed[name] = own[:, 0].copy()
+    stream = job.learner.stream(job.data, split)
+    n_batches = -(-len(chunk) // job.learner.batch_size(job.data, split))
+    edges = [chunk.start + len(chunk) * index // n_batches for index in range(n_batches + 1)]
+    values, observed = [], dict[str, Matrix]()
+    for start, stop in pairwise(edges):
+        labels = job.labels.batch(slice(start, stop))
+        reduced: dict[str, list[NDArray[Any]]] = {name: [] for name in split.tests}
+        for part in stream(labels.of_rows(split.train)):
+            for name, rows in split.tests.items():
+                scores = part(name)
+                reduced[name].append(job.scorer(job.data, rows, labels[rows], scores))
+                if job.kept_outputs and start == 0:
+                    kept = np.hstack([observed.get(name, scores[:, 0, :0]), scores[:, 0]])
+                    observed[name] = kept[:, : job.kept_outputs].copy()
+                del scores  # or it would stay beside the next
+            del part
+        values += [(name, _side_by_side(parts)) for name, parts in reduced.items()]
     return values, observed
+
+
+def _side_by_side(parts: list[NDArray[Any]]) -> NDArray[Any]:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)

@@ -3,22 +3,20 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeAlias
+from itertools import accumulate
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-Matrix: TypeAlias = NDArray[np.float32]
-Values: TypeAlias = NDArray[np.float64]
-Rows: TypeAlias = NDArray[np.intp]
-Labels: TypeAlias = NDArray[np.int8]
+from dyadecode.evaluate.arrays import ABSENT, Labels, Matrix, Rows, Values
+from dyadecode.evaluate.features import Features, Stored, Subset
 
-ABSENT = -1
-"""In a labelling, marks a trial that is neither trained on nor scored."""
+__all__ = ["ABSENT", "Data", "Labels", "Matrix", "Rows", "Split", "Values"]
+
+Derived = TypeVar("Derived")
 
 
-@dataclass(frozen=True, eq=False)
 class Data:
     """Trials, their features and what each feature is.
 
@@ -28,43 +26,55 @@ class Data:
         One row per trial, indexed from 0, ordered by dyad, session and trial. ``dyad``,
         ``session``, ``deceiver`` and ``block`` are text, ``trial`` counts from 1 within the
         session, and ``label`` is 1 for a lie and 0 for a truth. Other columns are carried along.
-    X : ndarray of float32, shape (trials, columns)
+    features : Features
+        Shape (trials, columns). It may be given as a float32 array.
     columns : DataFrame
-        One row per column of `X`: ``name``, ``role`` (deceiver, observer or interbrain),
+        One row per column: ``name``, ``role`` (deceiver, observer or interbrain),
         ``channel``, ``feature``, ``band``, ``window`` and ``voxel``. What does not apply is
         missing; ``window`` and ``voxel`` are nullable integers.
     """
 
-    trials: pd.DataFrame
-    X: Matrix
-    columns: pd.DataFrame
-    _derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+    def __init__(self, trials: pd.DataFrame, X: Matrix | Features, columns: pd.DataFrame) -> None:
+        self.trials, self.columns = trials, columns
+        self.features = X if isinstance(X, Features) else Stored(X)
+        self._derived: dict[Any, Any] = {}
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __reduce__(self) -> tuple[type["Data"], tuple[Any, ...]]:
         # What is derived on demand must not change a job's hash.
-        return {"trials": self.trials, "X": self.X, "columns": self.columns, "_derived": {}}
+        return Data, (self.trials, self.features, self.columns)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Trials and columns."""
+        return self.features.shape
+
+    @property
+    def X(self) -> Matrix:
+        """The whole matrix. For a selection this is a copy; `features` reads parts without one."""
+        return self.features.whole
 
     @cached_property
     def labels(self) -> Labels:
         """The observed labels, shape (trials,)."""
         return np.asarray(self.trials["label"], dtype=np.int8)
 
-    def derived(self, key: Any, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
+    def derived(self, key: Any, compute: Callable[[], Derived]) -> Derived:
         """Return what `compute` gives, and keep it under `key` for later tasks."""
         if key not in self._derived:
             self._derived[key] = compute()
-        return np.asarray(self._derived[key])
+        found: Derived = self._derived[key]
+        return found
 
     def codes(self, *names: str) -> Rows:
         """Number the groups that trial columns define, from 0, in order of first appearance."""
 
-        def compute() -> Any:
+        def compute() -> Rows:
             if len(names) == 1:
                 values = self.trials[names[0]]
             else:
                 last = self.codes(names[-1])
                 values = self.codes(*names[:-1]) * (last.max(initial=0) + 1) + last
-            return pd.factorize(values, use_na_sentinel=False)[0]
+            return np.asarray(pd.factorize(values, use_na_sentinel=False)[0])
 
         return self.derived(("codes", names), compute)
 
@@ -103,17 +113,19 @@ class Data:
         return np.array(groups.ngroup(), dtype=np.intp)
 
     def select(self, *, rows: Any = None, columns: Any = None) -> "Data":
-        """Keep the rows and columns given by masks or positions. Keeping all copies nothing."""
-        trials, X, table = self.trials, self.X, self.columns
-        if (kept := _positions(rows, len(trials))) is not None:
-            trials, X = trials.iloc[kept].reset_index(drop=True), X[kept]
-        if (kept := _positions(columns, len(table))) is not None:
-            table, X = table.iloc[kept].reset_index(drop=True), X.take(kept, axis=1)
-        return Data(trials, X, table)
+        """Keep the rows and columns given by masks or positions. No feature is copied."""
+        rows, columns = map(_positions, (rows, columns), self.shape)
+        if rows is None and columns is None:
+            return self
+        return Data(
+            self.trials if rows is None else self.trials.iloc[rows].reset_index(drop=True),
+            Subset(self.features, rows, columns),
+            self.columns if columns is None else self.columns.iloc[columns].reset_index(drop=True),
+        )
 
     def assign(self, **columns: Any) -> "Data":
         """Add or replace trial columns."""
-        return Data(self.trials.assign(**columns), self.X, self.columns)
+        return Data(self.trials.assign(**columns), self.features, self.columns)
 
 
 def _positions(selection: Any, size: int) -> Rows | None:
@@ -145,3 +157,19 @@ class Split:
     def test_rows(self) -> Rows:
         """The rows of all test sets, one set after another."""
         return np.concatenate(list(self.tests.values()))
+
+    @property
+    def n_test_rows(self) -> int:
+        """The length of `test_rows`."""
+        return sum(map(len, self.tests.values()))
+
+    @property
+    def largest_test(self) -> int:
+        """The rows of the largest test set."""
+        return max(map(len, self.tests.values()))
+
+    @property
+    def spans(self) -> dict[str, slice]:
+        """Where each test set lies in `test_rows`."""
+        edges = list(accumulate(map(len, self.tests.values()), initial=0))
+        return dict(zip(self.tests, map(slice, edges, edges[1:]), strict=True))

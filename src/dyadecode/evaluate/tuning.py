@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from dyadecode.evaluate.core import Learner, Predict, Scorer, evaluate
+from dyadecode.evaluate.core import Learner, Predict, Scorer, evaluate_labellings
 from dyadecode.evaluate.data import Data, Labels, Matrix, Rows, Split, Values
-from dyadecode.evaluate.relabel import Given
+from dyadecode.evaluate.labellings import Labellings
 from dyadecode.evaluate.scores import Auroc, nanmean
 from dyadecode.evaluate.splits import inner_folds
 
@@ -30,21 +30,21 @@ class Tuned(Learner):
         predict_all = self.learner.prepare(data, split)
 
         def predict(labels: Labels) -> Matrix:
-            merit = self.inner_values(data, split.train, labels)
+            merit = self.inner_values(data, split.train, Labellings.of([labels]))
             best = np.nan_to_num(merit, nan=-np.inf).argmax(axis=1)
             return np.take_along_axis(predict_all(labels), best[None, :, None], axis=2)
 
         return predict
 
-    def inner_values(self, data: Data, rows: Rows, labels: Labels) -> Values:
+    def inner_values(self, data: Data, rows: Rows, labels: Labellings) -> Values:
         """Return the mean inner score of the training `labels`: (labellings, outputs)."""
-        whole = np.repeat(data.labels[:, None], labels.shape[1], axis=1)
-        whole[rows] = labels
-        found = evaluate(data, self.inner(data, rows), self.learner, self.scorer, Given(whole))
-        return nanmean(found.stack())[found.blocks[0]]
+        folds, whole = self.inner(data, rows), labels.spread(rows, data.shape[0])
+        return nanmean(evaluate_labellings(data, folds, self.learner, self.scorer, whole).stack())
 
     def batch_size(self, data: Data, split: Split) -> int:
-        return self.learner.batch_size(data, split)
+        # All test sets' scores are held at once here, whatever `learner` would hold.
+        together = Split(split.train, {"all": split.test_rows})
+        return min(self.learner.batch_size(data, together), super().batch_size(data, split))
 
     def task_bytes(self, data: Data, split: Split) -> float:
         return 2 * self.learner.task_bytes(data, split)

@@ -1,117 +1,117 @@
-"""One model for each set of columns: a window, a channel, or everything but a channel."""
+"""One model for each set of columns, such as a window or a channel."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-from scipy import linalg
 
-from dyadecode.evaluate.core import Learner, Predict
-from dyadecode.evaluate.data import Data, Labels, Matrix, Rows, Split
-from dyadecode.models.logistic import Logistic
+from dyadecode.evaluate.core import Learner, Part, Stream, as_stream
+from dyadecode.evaluate.data import Data, Matrix, Rows, Split
+from dyadecode.evaluate.design import Design
+from dyadecode.evaluate.labellings import Labellings
+from dyadecode.evaluate.streaming import Streaming
+from dyadecode.models import solver, wide
+from dyadecode.models.logistic import Logistic, held_out
 
 _BATCH_CELLS = 2**25
-_MOST_CELLS_PREPARED_TOGETHER = 2**26
-_NEGLIGIBLE_VARIANCE = 1e-5  # of the longest row's: what float32 products can resolve
+_MOST_COLUMNS_TOGETHER = 2048
+_MOST_SETS_TOGETHER = 12
 
 
 @dataclass(eq=False)
-class ColumnSets(Learner):
-    """Fit `learner` to each of the sets `alone`, then to all columns but each of `without`.
+class ColumnSets(Streaming):
+    """Fit `learner` to each of the sets alone. Each fit is one output.
 
-    Each fit is one output, in that order. Logistic regression prepares all columns once, so if
-    it mixes windows, a set must hold all the windows of a channel and feature or none.
+    Logistic regression prepares several sets at once, so if it mixes windows, a set must hold all
+    the windows of a channel and feature or none.
     """
 
     learner: Learner
-    alone: Sequence[Rows]
-    without: Sequence[Rows] = ()
+    sets: Sequence[Rows]
 
     def __post_init__(self) -> None:
         self.threadsafe, self.task_size = self.learner.threadsafe, self.learner.task_size
 
-    @property
-    def n_outputs(self) -> int:
-        """The number of models."""
-        return len(self.alone) + len(self.without)
+    def stream(self, data: Data, split: Split) -> Stream:
+        # Sets are prepared in turn: together their inputs would be a copy of the table or more.
+        def parts(labels: Labellings) -> Iterator[Part]:
+            if isinstance(self.learner, Logistic):
+                for sets in _together(self.sets, len(split.train)):
+                    yield from _fit_together(self.learner, data, split, sets, labels)
+            else:
+                for columns in self.sets:
+                    yield from self.learner.stream(data.select(columns=columns), split)(labels)
 
-    def prepare(self, data: Data, split: Split) -> Predict:
-        learner = self.learner
-        # Preparing all columns at once saves time on a small table, but copies a large one.
-        together = bool(self.without) or data.X.size <= _MOST_CELLS_PREPARED_TOGETHER
-        if together and isinstance(learner, Logistic):
-            design = learner.preparation.fit(data, split)
-            train, test = design.train(), design.test()
-
-        def models() -> Iterator[Predict]:
-            # One at a time: together their inputs would be many copies of the table.
-            if together and isinstance(learner, Logistic):
-                return (learner.on_matrices(*pair) for pair in self._matrices(train, test))
-            return (learner.prepare(data.select(columns=kept), split) for kept in self._kept(data))
-
-        def predict(labels: Labels) -> Matrix:
-            scores = np.empty((self.n_outputs, len(split.test_rows), labels.shape[1]), np.float32)
-            for output, model in enumerate(models()):
-                scores[output] = model(labels)[:, :, 0]
-            return np.ascontiguousarray(scores.transpose(1, 2, 0))
-
-        return predict
+        return parts
 
     def batch_size(self, data: Data, split: Split) -> int:
-        fitting = max(1, _BATCH_CELLS // (len(split.test_rows) * self.n_outputs))
-        return min(fitting, self.learner.batch_size(data, split))
+        fitting = max(1, _BATCH_CELLS // (split.largest_test * len(self.sets)))
+        return min(fitting, self.learner.batch_size(self._widest(data), split))
 
     def task_bytes(self, data: Data, split: Split) -> float:
-        table_bytes: float = 4.0 * (len(split.train) + len(split.test_rows)) * data.X.shape[1]
-        return self.learner.task_bytes(data, split) + 2 * table_bytes + 12.0 * _BATCH_CELLS
+        return self.learner.task_bytes(self._widest(data), split) + 12.0 * _BATCH_CELLS
 
     def seconds(self, data: Data, split: Split, n_labellings: int) -> float | None:
-        """Scale up the estimate for one typical set of each kind."""
-        kept, total = sorted(self._kept(data), key=len), 0.0
-        for sets in filter(None, (kept[: len(self.alone)], kept[len(self.alone) :])):
-            typical = data.select(columns=sets[len(sets) // 2])
-            if (once := self.learner.seconds(typical, split, n_labellings)) is None:
-                return None
-            total += once * len(sets)
-        return total
+        """Scale up the estimate for a set of the mean width."""
+        width = round(np.mean([len(columns) for columns in self.sets]))
+        once = self.learner.seconds(_view(data, self._widest_set[:width]), split, n_labellings)
+        return None if once is None else once * len(self.sets)
 
-    def _kept(self, data: Data) -> Iterator[Rows]:
-        yield from self.alone
-        for columns in self.without:
-            yield np.delete(np.arange(data.X.shape[1]), columns)
+    @property
+    def _widest_set(self) -> Rows:
+        return max(self.sets, key=len)
 
-    def _matrices(self, train: Matrix, test: Matrix) -> Iterator[tuple[Matrix, Matrix]]:
-        """Yield each model's training and test rows, with no more columns than training rows."""
-        for columns in self.alone:
-            own = train.take(columns, axis=1), test.take(columns, axis=1)
-            yield own if len(columns) <= len(train) else _factorise(_products(*own))
-        whole = None
-        for columns in self.without:
-            if train.shape[1] - len(columns) <= len(train):
-                yield np.delete(train, columns, axis=1), np.delete(test, columns, axis=1)
-                continue
-            whole = _products(train, test) if whole is None else whole
-            yield _factorise(whole - _products(train.take(columns, 1), test.take(columns, 1)))
+    def _widest(self, data: Data) -> Data:
+        return _view(data, self._widest_set)
 
 
-def _products(train: Matrix, test: Matrix) -> Matrix:
-    """Return the dot products of the training rows, then the test rows, with the training rows."""
-    return np.concatenate([train @ train.T, test @ train.T])
+def _view(data: Data, columns: Rows) -> Data:
+    """Select columns once for all folds, which then share what is derived from them."""
+    return data.derived(("columns", columns.tobytes()), partial(data.select, columns=columns))
 
 
-def _factorise(products: Matrix) -> tuple[Matrix, Matrix]:
-    """Return short rows with these dot products, which are all that an L2 model depends on.
+def _together(sets: Sequence[Rows], n_rows: int) -> Iterator[list[Rows]]:
+    """Gather sets that follow one another and share no column. A wide one stands alone."""
+    group: list[Rows] = []
+    used: set[int] = set()
+    for columns in sets:
+        if group and (
+            len(group) == _MOST_SETS_TOGETHER
+            or len(used) + len(columns) > _MOST_COLUMNS_TOGETHER
+            or max(len(group[0]), len(columns)) > n_rows
+            or not used.isdisjoint(columns.tolist())
+        ):
+            yield group
+            group, used = [], set()
+        group.append(columns)
+        used.update(columns.tolist())
+    yield group
 
-    Pivoted Cholesky factorisation is several times faster than finding principal axes.
-    """
-    n_train = products.shape[1]
-    gram = products[:n_train]
-    floor = _NEGLIGIBLE_VARIANCE * gram.diagonal().max()
-    factor, pivots, rank, _ = linalg.lapack.spstrf(gram.T, tol=floor, lower=True)
-    if not rank:
-        return np.zeros((n_train, 1), np.float32), np.zeros_like(products[n_train:, :1])
-    factor, pivots = np.tril(factor[:, :rank]), pivots - 1
-    test = linalg.solve_triangular(
-        factor[:rank], products[n_train:, pivots[:rank]].T, lower=True, check_finite=False
-    )
-    return factor[np.argsort(pivots)], test.T
+
+def _fit_together(
+    learner: Logistic, data: Data, split: Split, sets: list[Rows], labels: Labellings
+) -> list[Part]:
+    design = learner.preparation.fit(_view(data, np.concatenate(sets)), split)
+    if len(sets[0]) > design.shape[0]:
+        short = wide.factorise(wide.row_products(design.train(), design.test()))
+        return list(as_stream(learner.on_matrices(*short), split)(labels))
+    edges = np.cumsum([0, *map(len, sets)]).tolist()
+    spans = list(map(slice, edges, edges[1:]))
+    problems = [
+        replace(learner.problems(gram, design.shape[0])[0], columns=span)
+        for span, gram in zip(spans, _grams(design, spans), strict=True)
+    ]
+    solutions = solver.solve(design.blocks, labels, *problems)
+    design.release()
+    return [held_out(design, list(zip(spans, solutions, strict=True)))]
+
+
+def _grams(design: Design, spans: list[slice]) -> list[Matrix]:
+    if len(spans) == 1:
+        return [design.gram()]
+    grams = [np.zeros((span.stop - span.start,) * 2, np.float32) for span in spans]
+    for _, block in design.blocks():
+        for gram, span in zip(grams, spans, strict=True):
+            gram += block[:, span].T @ block[:, span]
+    return grams

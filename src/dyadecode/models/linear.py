@@ -143,5 +143,5 @@ class LogisticMaps:
 
 def _solve(rows: Matrix, gram: Matrix, labels: Labels) -> Matrix:
     penalty = STRENGTH * (float(gram.trace()) / len(rows) or 1.0)
-    precondition = solver.cholesky_preconditioner(gram, penalty)
-    return solver.solve(lambda: [(slice(None), rows)], labels, penalty, precondition)[:-1].T
+    problem = solver.Problem(penalty, solver.cholesky_preconditioner(gram, penalty))
+    return solver.solve(lambda: [(slice(None), rows)], labels, problem)[0][:-1].T

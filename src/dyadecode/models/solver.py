@@ -7,12 +7,16 @@ per row, so the matrix may arrive in blocks.
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import linalg
 
-from dyadecode.evaluate.data import Labels, Matrix
+from dyadecode.evaluate.data import Labels, Matrix, Rows
+from dyadecode.evaluate.labellings import Labellings
+from dyadecode.models.quasi_newton import Search
 from dyadecode.runtime.kernels import kernel
 
 logger = logging.getLogger(__name__)
@@ -23,15 +27,13 @@ Blocks: TypeAlias = Callable[[], Iterable[tuple[slice, Matrix]]]
 Precondition: TypeAlias = Callable[[Matrix], Matrix]
 """Solves (XᵀX/4 + λI) s = g for each column g."""
 
-_MEMORY = 8
 _MOST_STEPS = 2000
 _TOLERANCE = 2e-2
 _TOLERANCE_PER_ROW = 1e-4
 _TIGHTEST_TOLERANCE = 1e-4
 _LOOSEST_TOLERANCE = 7e-2
-_NEGLIGIBLE_EIGENVALUE = 1e-7
 _LEAST_PENALTY = 2e-7  # of the trace of XᵀX; below it, a float32 factorisation can fail
-_NEGLIGIBLE_LOSS = 1e-7  # a warm start can lie so close that only rounding is left to gain
+_ROWS_COUNTED_AT_ONCE = 4096
 
 
 def cholesky_preconditioner(gram: Matrix, penalty: float) -> Precondition:
@@ -64,66 +66,122 @@ def diagonal_preconditioner(values: Matrix, penalty: float) -> Precondition:
     return lambda gradient: inverse * gradient
 
 
-def principal_scores(train: Matrix, test: Matrix) -> tuple[Matrix, Matrix, Matrix]:
-    """Rotate a wide matrix onto its principal axes, which an L2 penalty does not notice.
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """One model of a training matrix, to be fitted to many labellings.
 
-    Returns the training rows, the test rows and the diagonal of the new XᵀX.
+    Attributes
+    ----------
+    penalty : float
+        1 / C in scikit-learn's terms. The intercept is not penalised.
+    precondition : callable
+    columns : slice
+        The matrix's columns that the model sees.
+    labellings : ndarray of int | None
+        Those to fit. None means all.
+    start : ndarray, shape (columns + 1, labellings) | None
+        An earlier solution to start from.
+    gained : ndarray, shape (labellings,) | None
+        How much loss `start` has shed already. Later steps count as small beside this.
     """
-    values, vectors = spectrum(train @ train.T)
-    kept = values > _NEGLIGIBLE_EIGENVALUE * values[-1]
-    values, vectors = values[kept], vectors[:, kept]
-    lengths = np.sqrt(values)
-    return vectors * lengths, (test @ train.T) @ (vectors / lengths), values
+
+    penalty: float
+    precondition: Precondition
+    columns: slice = field(default_factory=lambda: slice(None))
+    labellings: Rows | None = None
+    start: Matrix | None = None
+    gained: Matrix | None = None
 
 
-def solve(
-    blocks: Blocks,
-    labels: Labels,
-    penalty: float,
-    precondition: Precondition,
-    start: Matrix | None = None,
-) -> Matrix:
+def solve(blocks: Blocks, labels: Labels | Labellings, *problems: Problem) -> list[Matrix]:
     """Minimise the summed log loss plus penalty × |weights|² / 2 for every labelling.
+
+    The problems share each pass over the matrix.
 
     Parameters
     ----------
     blocks : callable
-    labels : ndarray, shape (rows, labellings)
+    labels : shape (rows, labellings)
         1, 0, or negative for a row to ignore.
-    penalty : float
-        1 / C in scikit-learn's terms. The intercept is not penalised.
-    precondition : callable
-    start : ndarray | None
-        An earlier solution to start from.
+    *problems : Problem
 
     Returns
     -------
-    ndarray, shape (columns + 1, labellings)
-        The weights, then the intercept.
+    list of ndarray, shape (columns + 1, labellings)
+        For each problem, the weights and then the intercept.
     """
-    labels = np.ascontiguousarray(labels)
-    if start is None:
-        point, gradient = _start(blocks, labels)
-    else:
-        point = start.copy()
-        gradient = _gradient(blocks, labels, point, penalty)
-    solution, active = np.empty_like(point), np.arange(labels.shape[1])
-    search = _Search(precondition, len(labels))
+    if isinstance(labels, Labellings):
+        labels = labels.unpacked_if_small()
+    rate = _lie_rate(labels)
+    going = fits = [_Fit(problem, rate, labels.shape[0]) for problem in problems]
     for count in range(1, _MOST_STEPS + 1):
-        step = search.next_step(gradient)
-        point += step
-        settled = search.settled(point, _tolerance(count, len(labels)))
-        if settled.any():
-            solution[:, active[settled]] = point[:, settled]
-            if settled.all():
-                return solution
-            going = np.flatnonzero(~settled)
-            active, point, labels = active[going], point.take(going, 1), labels.take(going, 1)
-            search.keep(going)
-        gradient = _gradient(blocks, labels, point, penalty)
-    logger.warning("%d logistic fits did not converge. Raise the penalty.", len(active))
-    solution[:, active] = point
-    return solution
+        if not (going := [fit for fit in going if len(fit.active)]):
+            break
+        for rows, block in blocks():
+            own = np.ascontiguousarray(labels[rows])
+            for fit in going:
+                fit.add(block, own)
+        for fit in going:
+            fit.step(_tolerance(count, labels.shape[0]))
+    if unsettled := sum(len(fit.active) for fit in going):
+        logger.warning("%d logistic fits did not converge. Raise the penalty.", unsettled)
+    return [fit.solution for fit in fits]
+
+
+class _Fit:
+    """One problem's iteration: `add` every block to the gradient, then `step`."""
+
+    def __init__(self, problem: Problem, rate: Matrix, n_rows: int) -> None:
+        self._problem = problem
+        self._search = Search(problem.precondition, n_rows, problem.gained)
+        self._labellings = problem.labellings
+        self._rate = rate if problem.labellings is None else rate[problem.labellings]
+        self.active = np.arange(len(self._rate))
+        self._point = self._half = self._gradient = self.solution = np.empty((0, 0), np.float32)
+        self._is_cold = problem.start is None
+        if problem.start is not None:
+            self._begin(problem.start.copy())
+
+    def add(self, block: Matrix, labels: Labels) -> None:
+        block = block[:, self._problem.columns]
+        if self._labellings is not None:
+            labels = labels.take(self._labellings, axis=1)
+        if not len(self._point):
+            rate, point = self._rate.clip(1e-6, 1 - 1e-6), (block.shape[1] + 1, len(self._rate))
+            self._begin(np.zeros(point, np.float32))
+            self._point[-1] = np.log(rate / (1 - rate))
+        if self._is_cold:
+            # The model with only an intercept needs no logits, and its intercept no gradient.
+            residuals = np.empty(labels.shape, np.float32)
+            residuals[:] = 2 * self._rate - 1
+            _to_residuals(residuals, labels, np.zeros_like(self._rate))
+        else:
+            residuals = block @ self._half[:-1]
+            residuals += self._half[-1]
+            np.tanh(residuals, out=residuals)
+            _to_residuals(residuals, labels, self._gradient[-1])
+        self._gradient[:-1] += block.T @ residuals
+
+    def step(self, tolerance: float) -> None:
+        point, self._is_cold = self._point, False
+        point += self._search.next_step(self._gradient)
+        if point is not self.solution:
+            self.solution[:, self.active] = point
+        going = np.flatnonzero(~self._search.settled(point, tolerance))
+        if len(going) < len(self.active):
+            self.active, point = self.active[going], point.take(going, axis=1)
+            self._labellings = going if self._labellings is None else self._labellings[going]
+            self._search.keep(going)
+        self._move_to(point)
+
+    def _begin(self, point: Matrix) -> None:
+        self.solution = point
+        self._move_to(point)
+
+    def _move_to(self, point: Matrix) -> None:
+        self._point, self._half = point, point * np.float32(0.5)
+        self._gradient = np.float32(self._problem.penalty) * point
+        self._gradient[-1] = 0
 
 
 def _tolerance(count: int, n_rows: int) -> float:
@@ -136,48 +194,19 @@ def _tolerance(count: int, n_rows: int) -> float:
     return min(max(tolerance, _TIGHTEST_TOLERANCE), _LOOSEST_TOLERANCE)
 
 
-def _start(blocks: Blocks, labels: Labels) -> tuple[Matrix, Matrix]:
-    """Return the model with only an intercept, and its gradient, which needs no logits."""
-    rate = _lie_rate(labels)
-    products = None
-    for rows, block in blocks():
-        residuals = np.empty(labels[rows].shape, np.float32)
-        residuals[:] = 2 * rate - 1
-        _to_residuals(residuals, labels[rows], np.zeros_like(rate))
-        product = block.T @ residuals
-        products = product if products is None else products + product
-    assert products is not None
-    gradient = np.concatenate([products, np.zeros_like(rate)[None]])
-    point = np.zeros_like(gradient)
-    rate = rate.clip(1e-6, 1 - 1e-6)
-    point[-1] = np.log(rate / (1 - rate))
-    return point, gradient
-
-
-def _gradient(blocks: Blocks, labels: Labels, point: Matrix, penalty: float) -> Matrix:
-    gradient = np.float32(penalty) * point
-    gradient[-1] = 0
-    half = point * np.float32(0.5)
-    for rows, block in blocks():
-        residuals = block @ half[:-1]
-        residuals += half[-1]
-        np.tanh(residuals, out=residuals)
-        _to_residuals(residuals, labels[rows], gradient[-1])
-        gradient[:-1] += block.T @ residuals
-    return gradient
+def _lie_rate(labels: Labels | Labellings) -> Matrix:
+    lies, present = np.zeros((2, labels.shape[1]), np.int32)
+    for start in range(0, labels.shape[0], _ROWS_COUNTED_AT_ONCE):
+        _count(np.ascontiguousarray(labels[start : start + _ROWS_COUNTED_AT_ONCE]), lies, present)
+    return np.asarray(lies / np.maximum(present, 1), dtype=np.float32)
 
 
 @kernel
-def _lie_rate(labels: Labels) -> Matrix:
-    lies, present = np.zeros(labels.shape[1], np.int32), np.zeros(labels.shape[1], np.int32)
+def _count(labels: Labels, lies: NDArray[np.int32], present: NDArray[np.int32]) -> None:
     for row in range(labels.shape[0]):
         for column in range(labels.shape[1]):
             lies[column] += labels[row, column] > 0
             present[column] += labels[row, column] >= 0
-    rate = np.empty(labels.shape[1], np.float32)
-    for column in range(labels.shape[1]):
-        rate[column] = lies[column] / max(present[column], 1)
-    return rate
 
 
 @kernel
@@ -192,69 +221,3 @@ def _to_residuals(values: Matrix, labels: Labels, sums: Matrix) -> None:
             )
             values[row, column] = residual
             sums[column] += residual
-
-
-@kernel
-def _dot(left: Matrix, right: Matrix) -> Matrix:
-    sums = np.zeros(left.shape[1], np.float32)
-    for row in range(left.shape[0]):
-        for column in range(left.shape[1]):
-            sums[column] += left[row, column] * right[row, column]
-    return sums
-
-
-class _Search:
-    """Limited-memory BFGS directions, one independent search per column."""
-
-    def __init__(self, precondition: Precondition, n_rows: int) -> None:
-        self._precondition, self._n_rows = precondition, n_rows
-        # Each memory is a step, the change in the gradient, that change preconditioned, and the
-        # inverse of the curvature along the step.
-        self._memories: list[list[Matrix]] = []
-        self._last: list[Matrix] = []
-        self._decrease: list[Matrix] = []
-
-    def next_step(self, gradient: Matrix) -> Matrix:
-        bounded = np.empty_like(gradient)
-        bounded[:-1] = self._precondition(gradient[:-1])
-        bounded[-1] = gradient[-1] * (4 / self._n_rows)
-        step = self._quasi_newton(gradient, bounded) if self._last else -bounded
-        self._last = [step, gradient, bounded]
-        decrease = np.abs(_dot(step, gradient))
-        self._decrease = [decrease, np.maximum(decrease, (self._decrease or [decrease])[-1])]
-        return step
-
-    def settled(self, point: Matrix, tolerance: float) -> np.typing.NDArray[np.bool_]:
-        """Tell where the last step was small both in the weights and in the loss."""
-        step, (decrease, largest) = self._last[0][:-1], self._decrease
-        short = _dot(step, step) <= tolerance**2 * _dot(point[:-1], point[:-1])
-        flat = decrease <= tolerance**2 * largest + _NEGLIGIBLE_LOSS
-        return (short & flat) | (decrease < 1e-12)
-
-    def keep(self, columns: np.typing.NDArray[np.intp]) -> None:
-        for arrays in (*self._memories, self._last, self._decrease):
-            arrays[:] = [array.take(columns, -1) for array in arrays]
-
-    def _quasi_newton(self, gradient: Matrix, bounded: Matrix) -> Matrix:
-        previous, old_gradient, old_bounded = self._last
-        change, bounded_change = gradient - old_gradient, bounded - old_bounded
-        curvature, bound = _dot(previous, change), _dot(change, bounded_change)
-        usable = (curvature > 1e-30) & (bound > 1e-30)
-        inverse: Matrix = np.divide(usable, np.where(usable, curvature, 1), dtype=np.float32)
-        self._memories = [
-            *self._memories[1 - _MEMORY :],
-            [previous, change, bounded_change, inverse],
-        ]
-
-        remainder, direction, shares = gradient.copy(), bounded.copy(), []
-        for step, change, bounded_change, inverse in reversed(self._memories):
-            shares.append(inverse * _dot(step, remainder))
-            remainder -= shares[-1] * change
-            direction -= shares[-1] * bounded_change
-        direction *= np.where(usable, curvature / np.maximum(bound, 1e-30), np.float32(1))
-        for step, change, _, inverse in self._memories:
-            direction += (shares.pop() - inverse * _dot(change, direction)) * step
-
-        # There is no line search: a step that overshot badly is halved instead of followed up.
-        overshot = _dot(previous, gradient) > 2 * self._decrease[0]
-        return np.where(overshot, previous * np.float32(-0.5), -direction)

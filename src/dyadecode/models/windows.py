@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dyadecode.evaluate.core import Learner, Predict
-from dyadecode.evaluate.data import Data, Labels, Matrix, Rows, Split, Values
+from dyadecode.evaluate.core import Learner, Part, Stream
+from dyadecode.evaluate.data import Data, Matrix, Rows, Split, Values
+from dyadecode.evaluate.labellings import Labellings
 from dyadecode.evaluate.splits import inner_folds
+from dyadecode.evaluate.streaming import Streaming, joined
 from dyadecode.evaluate.tuning import Tuned
 from dyadecode.models.column_sets import ColumnSets
 from dyadecode.models.logistic import Logistic
@@ -52,7 +54,7 @@ class Search:
 
 
 @dataclass(eq=False)
-class WithIntervals(Learner):
+class WithIntervals(Streaming):
     """Add intervals, chosen in inner folds for every labelling, to the outputs of `windows`.
 
     After the windows come, for each search, the mean score of the chosen windows. Then come each
@@ -69,23 +71,34 @@ class WithIntervals(Learner):
     @property
     def n_scores(self) -> int:
         """How many of the outputs are scores."""
-        return self.windows.n_outputs + len(self.searches)
+        return len(self.windows.sets) + len(self.searches)
 
-    def prepare(self, data: Data, split: Split) -> Predict:
-        predict_windows = self.windows.prepare(data, split)
-        positions = np.arange(self.windows.n_outputs)[:, None]
+    @property
+    def n_outputs(self) -> int:
+        """The scores and the choices."""
+        return self.n_scores + 2 * len(self.searches)
 
-        def predict(labels: Labels) -> Matrix:
+    def stream(self, data: Data, split: Split) -> Stream:
+        fit_windows = self.windows.stream(data, split)
+        positions = np.arange(len(self.windows.sets))[:, None]
+
+        def parts(labels: Labellings) -> list[Part]:
             inner = self._tuned.inner_values(data, split.train, labels)
             edges = np.transpose([search.best(inner) for search in self.searches], (2, 0, 1))
             starts, stops = edges[:, None, :, 0], edges[:, None, :, 1]
             weights = ((starts <= positions) & (positions < stops)) / (stops - starts)
-            scores = predict_windows(labels)
-            means = (scores.swapaxes(0, 1) @ weights.astype(np.float32)).swapaxes(0, 1)
-            choices = np.tile(edges.reshape(len(edges), -1), (len(scores), 1, 1))
-            return np.concatenate([scores, means, choices], axis=2, dtype=np.float32)
+            score_windows = joined(fit_windows(labels))
 
-        return predict
+            def outputs(name: str) -> Matrix:
+                scores = score_windows(name)
+                means = (scores.swapaxes(0, 1) @ weights.astype(np.float32)).swapaxes(0, 1)
+                choices = edges.reshape(len(edges), -1)
+                choices = np.broadcast_to(choices, (len(scores), *choices.shape))
+                return np.concatenate([scores, means, choices], axis=2, dtype=np.float32)
+
+            return [outputs]
+
+        return parts
 
     def choices(self, outputs: Matrix) -> Rows:
         """Read (rows, searches, 2) starts and stops from held-out outputs (rows, outputs)."""
@@ -95,7 +108,7 @@ class WithIntervals(Learner):
         return self.windows.batch_size(data, split)
 
     def task_bytes(self, data: Data, split: Split) -> float:
-        return self._tuned.task_bytes(data, split)
+        return self.windows.task_bytes(data, split)
 
     def seconds(self, data: Data, split: Split, n_labellings: int) -> float | None:
         return self._tuned.seconds(data, split, n_labellings)

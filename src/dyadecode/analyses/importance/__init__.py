@@ -1,6 +1,7 @@
 """Which features, bands, channels and scalp regions carry the trace?"""
 
 from dataclasses import replace
+from functools import partial
 from typing import Unpack
 
 import numpy as np
@@ -12,12 +13,13 @@ from dyadecode.analyses.context import Options, open_analysis
 from dyadecode.analyses.families import corrected_tests, output
 from dyadecode.analyses.importance.patterns import activation_patterns
 from dyadecode.analyses.importance.scalp import locate
-from dyadecode.analyses.transfer import Transfer, strata_of, transfer
+from dyadecode.analyses.transfer import Transfer, side_by_side, strata_of, transfer
 from dyadecode.eeg.channels import load_montage
 from dyadecode.evaluate.data import Rows
 from dyadecode.evaluate.inference import ALPHA
 from dyadecode.evaluate.result import Result
 from dyadecode.models.column_sets import ColumnSets
+from dyadecode.models.left_out import LeftOut
 from dyadecode.runtime.errors import DesignError
 from dyadecode.study.study import StudyLike
 
@@ -58,16 +60,13 @@ def importance(study: StudyLike, *, split: str = "dyad", **options: Unpack[Optio
         channels = data.columns["channel"].dropna().unique()
         places = locate(channels, load_montage(opened.manifest.montage, opened.root))
         sets = _column_sets(data.columns, places["region"])
-        alone = [np.arange(data.X.shape[1]), *sets.values()]
-        found = transfer(
-            data,
-            ColumnSets(analysis.learner(), alone, list(sets.values())),
-            permutations=analysis.permutations,
-            seed=analysis.seed,
-            split=split,
-            keep_scores=True,
-            description="Importance",
+        test = partial(
+            transfer, data, permutations=analysis.permutations, seed=analysis.seed, split=split
         )
+        learner, columns = analysis.learner(), list(sets.values())
+        left_out = test(LeftOut(learner, columns), kept_outputs=1, description="Sets left out")
+        alone = test(ColumnSets(learner, columns), description="Sets alone")
+        found = side_by_side([left_out, alone])
         assert found.scores is not None
         kinds = _rank(found, sets)
         whole = conclude(found.test("importance"), "a trace of lying in all features together")
@@ -120,9 +119,9 @@ def _column_sets(columns: pd.DataFrame, regions: pd.Series) -> Sets:
 
 def _rank(found: Transfer, sets: Sets) -> dict[str, Result]:
     names, rest = [" ".join(key) for key in sets], 1 + len(sets)
-    alone = corrected_tests(found, names, output(slice(1, rest)))
+    alone = corrected_tests(found, names, output(slice(rest, None)))
     lost = corrected_tests(
-        found, names, lambda auroc: auroc[..., :1] - auroc[..., rest:], "auroc_gain"
+        found, names, lambda auroc: auroc[..., :1] - auroc[..., 1:rest], "auroc_gain"
     )
     kinds = {kind: Result(analysis=kind) for kind, _ in sets}
     # A confound can lift an AUROC, so significant sets come first. Where sets tie, as at an AUROC

@@ -24,7 +24,7 @@ def activation_patterns(data: Data, scores: Matrix, preparation: Preparation) ->
     targets = Data(data.trials, np.column_stack([scores, data.labels]), data.columns[:0])
     standard = preparation.fit(targets, everything).train()
     blocks = preparation.fit(data, everything).blocks()
-    products = np.sum([standard[span].T @ block for span, block in blocks], axis=0)
+    products = sum((standard[span].T @ block for span, block in blocks), np.zeros((2, 1)))
     pattern, with_label = products / len(rows)
     described = data.columns[["role", "channel", "feature", "band", "window"]]
     return described.assign(

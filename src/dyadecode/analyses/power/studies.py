@@ -1,11 +1,13 @@
 """Studies with a trace of known strength: made up entirely, or planted in a real study's noise."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dyadecode.datasets.feature_simulation import Scenario, simulate_features
-from dyadecode.evaluate.data import Data, Matrix
+from dyadecode.evaluate.data import Data, Matrix, Rows
+from dyadecode.evaluate.features import Features
 from dyadecode.evaluate.relabel import Shuffle
 from dyadecode.evaluate.strata import STRATUM
 from dyadecode.study.feature_table import FeatureTable
@@ -51,13 +53,14 @@ class Planted:
     @classmethod
     def of(cls, hypothesis: str, data: Data) -> "Planted":
         """Measure each column's noise within strata, which scales what is planted."""
-        squares = sum(data.X[rows].var(axis=0) * len(rows) for rows in data.groups(STRATUM))
-        return cls(hypothesis, data, np.sqrt(squares / len(data.X), dtype=np.float32))
+        strata = map(data.features.read, data.groups(STRATUM))
+        squares = sum(block.var(axis=0) * len(block) for block in strata)
+        return cls(hypothesis, data, np.sqrt(squares / data.shape[0], dtype=np.float32))
 
     @property
     def nbytes(self) -> int:
         """The size of one study's features."""
-        return self.data.X.nbytes
+        return 4 * self.data.shape[0] * self.data.shape[1]
 
     @property
     def dyads(self) -> int:
@@ -74,13 +77,30 @@ class Planted:
         data, rng = self.data, np.random.default_rng(seed)
         labels = Shuffle(1, seed)(data)[:, 0]
         owner = {"h2": "deceiver", "h3": "dyad"}.get(self.hypothesis)
-        X = data.X.copy()
-        for rows in data.groups(owner) if owner else [np.arange(len(X))]:
-            direction = rng.standard_normal(data.series.max() + 1)[data.series]
-            X[rows[labels[rows] == 1]] += (
-                strength * self.spread * direction / np.linalg.norm(direction)
-            )
-        return FeatureTable(replace(data.assign(label=labels), X=X))
+        owners = data.codes(owner) if owner else np.zeros(len(labels), np.intp)
+        directions = rng.standard_normal((owners.max() + 1, data.series.max() + 1))[:, data.series]
+        traces = strength * self.spread * directions / np.linalg.norm(directions, axis=1)[:, None]
+        planted = _WithTraces(data.features, traces.astype(np.float32), owners, labels == 1)
+        return FeatureTable(Data(data.trials.assign(label=labels), planted, data.columns))
+
+
+@dataclass(eq=False)
+class _WithTraces(Features):
+    """Features with the trace of each row's owner added to the lies."""
+
+    source: Features
+    traces: Matrix
+    owners: Rows
+    lies: NDArray[np.bool_]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.source.shape
+
+    def fill(self, out: Matrix, rows: Rows, columns: Rows | None) -> None:
+        self.source.fill(out, rows, columns)
+        traces, lies = self.traces if columns is None else self.traces[:, columns], self.lies[rows]
+        out[lies] += traces[self.owners[rows[lies]]]
 
 
 Source = Imagined | Planted

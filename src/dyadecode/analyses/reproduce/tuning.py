@@ -9,6 +9,7 @@ import numpy as np
 from dyadecode.evaluate.core import Learner, evaluate
 from dyadecode.evaluate.data import Data, Matrix, Rows, Split
 from dyadecode.evaluate.design import Preparation
+from dyadecode.evaluate.labellings import Labellings
 from dyadecode.evaluate.scores import Auroc
 from dyadecode.evaluate.tuning import Tuned
 from dyadecode.models.logistic import Logistic
@@ -64,7 +65,7 @@ def fit_tuned(
     for index in sorted(set(chosen)):
         own = [split for split, choice in zip(splits, chosen, strict=True) if choice == index]
         (learner,) = learners(family, grid[index : index + 1])
-        found = evaluate(data, own, learner, Auroc(None), keep_scores=True, description=description)
+        found = evaluate(data, own, learner, Auroc(None), kept_outputs=1, description=description)
         for name, rows in (test for split in own for test in split.tests.items()):
             value = float(found.values[name][0, 0])
             scored[name] = Scored(rows, found.scores[name][:, 0], value, grid[index])
@@ -108,8 +109,9 @@ def _choose(search: _Search, train: Rows) -> int:
     labels = search.data.labels[train, None]
     if rarer_count(labels[:, 0]) < _INNER_FOLDS:
         return 0
+    packed = Labellings.of([labels])
     merit = [
-        Tuned(learner, search.folds, Auroc(None)).inner_values(search.data, train, labels)
+        Tuned(learner, search.folds, Auroc(None)).inner_values(search.data, train, packed)
         for learner in learners(search.family, GRIDS[search.family])
     ]
     return int(np.nan_to_num(np.hstack(merit), nan=-np.inf).argmax())

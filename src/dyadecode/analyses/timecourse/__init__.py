@@ -103,7 +103,7 @@ def timecourse(
             permutations=analysis.permutations,
             seed=analysis.seed,
             split=split,
-            keep_scores=True,
+            kept_outputs=learner.n_outputs,
             description="Time course",
         )
         timeline = Timeline(windows, times)

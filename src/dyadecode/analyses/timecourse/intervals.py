@@ -61,7 +61,7 @@ class Intervals:
     ) -> None:
         assert found.scores is not None
         self._found, self._timeline = replace(found, notes=[]), timeline
-        first = learner.windows.n_outputs
+        first = len(learner.windows.sets)
         self._outputs = {name: first + index for index, name in enumerate(names)}
         self._choices = dict(zip(names, learner.choices(found.scores).swapaxes(0, 1), strict=True))
 

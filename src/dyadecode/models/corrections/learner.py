@@ -142,11 +142,11 @@ class Corrections(Learner):
         return self.task_size
 
     def task_bytes(self, data: Data, split: Split) -> float:
-        n_rows, width = data.X.shape
+        n_rows, width = data.shape
         return float(10 * n_rows * width + self.task_size * (60 * width + 200 * n_rows) + 2e8)
 
     def seconds(self, data: Data, split: Split, n_labellings: int) -> float:
-        once = self.model.fit_seconds(len(split.train), data.X.shape[1])
+        once = self.model.fit_seconds(len(split.train), data.shape[1])
         return float(once * n_labellings * (_FITS_PER_LABELLING + len(self.cutoffs)))
 
 

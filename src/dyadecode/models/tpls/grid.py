@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from dyadecode.evaluate.core import Learner, Predict, evaluate
 from dyadecode.evaluate.data import Data, Labels, Matrix, Rows, Split, Values
 from dyadecode.evaluate.design import Preparation
+from dyadecode.evaluate.features import Features
 from dyadecode.evaluate.relabel import Given
 from dyadecode.evaluate.scores import Auroc, nanmean
 from dyadecode.models.linear import Space, equal_weights
@@ -36,7 +37,7 @@ class TPLSGrid(Learner):
     """
 
     preparation: Preparation = field(default_factory=Preparation)
-    _whole: tuple[Matrix, Rows, Matrix, Space] | None = field(default=None, repr=False)
+    _whole: tuple[Features, Rows, Matrix, Space] | None = field(default=None, repr=False)
 
     task_size = 64
 
@@ -64,7 +65,7 @@ class TPLSGrid(Learner):
     def space(self, data: Data, split: Split) -> tuple[Space, Matrix]:
         """Prepare a split. Folds that prepare every row alike share one Gram matrix."""
         center = self.preparation.center
-        groups = data.codes(center) if center else np.zeros(len(data.X), np.intp)
+        groups = data.codes(center) if center else np.zeros(data.shape[0], np.intp)
         alike = center is None or all(
             _holds_whole_groups(groups, rows) for rows in (split.train, *split.tests.values())
         )
@@ -73,9 +74,13 @@ class TPLSGrid(Learner):
             return Space(design.train()), design.test()
         with _ROTATING:
             whole = self._whole
-            if whole is None or whole[0] is not data.X or not np.array_equal(whole[1], groups):
+            if (
+                whole is None
+                or whole[0] is not data.features
+                or not np.array_equal(whole[1], groups)
+            ):
                 centred = self.preparation.fit(data, Split(np.arange(len(groups)), {})).train()
-                whole = self._whole = (data.X, groups, centred, Space(centred).narrowed())
+                whole = self._whole = (data.features, groups, centred, Space(centred).narrowed())
         return replace(whole[3], rows=whole[3].rows[split.train]), whole[2][split.test_rows]
 
     def choose(self, data: Data, folds: list[Split], labels: Labels) -> Rows:
@@ -116,7 +121,7 @@ class TPLSGrid(Learner):
         return 1e-9 * ((n_rows + 250) * n_columns + n_rows * (2000 + 2 * min(n_rows, n_columns)))
 
     def seconds(self, data: Data, split: Split, n_labellings: int) -> float:
-        return n_labellings * self.fit_seconds(len(split.train), data.X.shape[1])
+        return n_labellings * self.fit_seconds(len(split.train), data.shape[1])
 
     def batch_size(self, data: Data, split: Split) -> int:
         return max(
@@ -124,7 +129,7 @@ class TPLSGrid(Learner):
         )
 
     def task_bytes(self, data: Data, split: Split) -> float:
-        return 4.0 * (data.X.size / 2 + 5 * _CELLS_AT_ONCE)
+        return 4.0 * (data.shape[0] * data.shape[1] / 2 + 5 * _CELLS_AT_ONCE)
 
 
 def _fits(
