@@ -11,6 +11,7 @@ from dyadecode.evaluate.data import Data, Labels, Matrix, Rows, Split, Values
 from dyadecode.evaluate.design import Preparation
 from dyadecode.models import solver
 from dyadecode.models.logistic import STRENGTH
+from dyadecode.runtime.kernels import kernel
 
 _ROUNDING_IN_EPSILONS = 10
 
@@ -96,7 +97,16 @@ def equal_weights(groups: Rows, labels: Labels) -> Values:
 
 def group_sums(groups: Rows, values: NDArray[Any]) -> Values:
     """Add up the rows of each group: (rows, any) to (groups, any)."""
-    return np.asarray((groups == np.arange(groups.max() + 1)[:, None]).astype(float) @ values)
+    return _group_sums(groups, np.ascontiguousarray(values, dtype=float))
+
+
+@kernel
+def _group_sums(groups: Rows, values: Values) -> Values:
+    sums = np.zeros((groups.max() + 1, values.shape[1]))
+    for row in range(len(groups)):
+        for column in range(values.shape[1]):
+            sums[groups[row], column] += values[row, column]
+    return sums
 
 
 @dataclass

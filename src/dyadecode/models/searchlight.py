@@ -4,16 +4,18 @@ With d the covariance of each voxel with lying, an image x scores Σ d·x over e
 PLS up to a positive scale and an offset.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dyadecode.evaluate.core import Learner, Predict, evaluate
+from dyadecode.evaluate.core import Part, Stream, evaluate
 from dyadecode.evaluate.data import ABSENT, Data, Labels, Matrix, Rows, Split, Values
 from dyadecode.evaluate.relabel import Given
 from dyadecode.evaluate.splits import inner_folds
 from dyadecode.evaluate.strata import STRATUM
+from dyadecode.evaluate.streaming import Streaming
 from dyadecode.models.corrections.choices import (
     ALTRUISTIC,
     CONTROL,
@@ -35,7 +37,7 @@ _WIDEST_TUNING_STRIDE = 8
 
 
 @dataclass
-class Searchlight(Learner):
+class Searchlight(Streaming):
     """Outputs are each sphere's naive score, then its dual-goal score if `dual_goal` is set.
 
     The data must be centred within strata already, and labelled as in `corrections.choices`.
@@ -53,19 +55,24 @@ class Searchlight(Learner):
     covariates: tuple[str, ...] = ()
     dual_goal: bool = False
 
-    def prepare(self, data: Data, split: Split) -> Predict:
+    def stream(self, data: Data, split: Split) -> Stream:
         fold = _Fold(data, split, self.covariates)
+        return lambda labels: [self._part(data, split, fold, labels[:])]
 
-        def predict(labels: Labels) -> Matrix:
-            lies = fold.covariance(labels)
-            if not self.dual_goal:
-                return fold.scores(lies, self.spheres)
-            naive, shared = fold.naive_and_shared(lies, fold.contrast(labels), self.spheres)
-            shared *= -self.omegas(data, split.train, labels)[:, None].astype(np.float32)
+    def _part(self, data: Data, split: Split, fold: "_Fold", labels: Labels) -> Part:
+        lies = fold.covariance(labels)
+        if not self.dual_goal:
+            return lambda name: _sphere_sums(lies, fold.images(name), self.spheres)
+        omegas = self.omegas(data, split.train, labels)[:, None].astype(np.float32)
+        score_both = _naive_and_shared(lies, fold.contrast(labels), self.spheres)
+
+        def score(name: str) -> Matrix:
+            naive, shared = score_both(fold.images(name))
+            shared *= -omegas
             shared += naive
             return np.concatenate([naive, shared], axis=2)
 
-        return predict
+        return score
 
     def omegas(self, data: Data, rows: Rows, labels: Labels) -> Values:
         """Tune one ω for all spheres, for each labelling of the training rows."""
@@ -80,10 +87,10 @@ class Searchlight(Learner):
         return choose_omega(found, folds, len(rows))[0]
 
     def batch_size(self, data: Data, split: Split) -> int:
-        return max(1, _CELLS_AT_ONCE // (2 * len(split.test_rows) * len(self.spheres)))
+        return max(1, _CELLS_AT_ONCE // (2 * split.largest_test * len(self.spheres)))
 
     def task_bytes(self, data: Data, split: Split) -> float:
-        return 12.0 * max(_CELLS_AT_ONCE, 2 * len(split.test_rows) * len(self.spheres))
+        return 12.0 * max(_CELLS_AT_ONCE, 2 * split.largest_test * len(self.spheres))
 
     def seconds(self, data: Data, split: Split, n_labellings: int) -> float:
         per_voxel = 1e-8 * len(split.test_rows) + 5e-11 * len(data.labels)
@@ -93,36 +100,33 @@ class Searchlight(Learner):
 class _NaiveAndShared(Searchlight):
     """Outputs are each sphere's naive score, then what ω = 1 takes from it."""
 
-    def prepare(self, data: Data, split: Split) -> Predict:
-        fold = _Fold(data, split, self.covariates)
-
-        def predict(labels: Labels) -> Matrix:
-            maps = fold.covariance(labels), fold.contrast(labels)
-            return np.concatenate(fold.naive_and_shared(*maps, self.spheres), axis=2)
-
-        return predict
+    def _part(self, data: Data, split: Split, fold: "_Fold", labels: Labels) -> Part:
+        score_both = _naive_and_shared(fold.covariance(labels), fold.contrast(labels), self.spheres)
+        return lambda name: np.concatenate(score_both(fold.images(name)), axis=2)
 
 
 class _Fold:
     """One split's maps and scores. The training rows are weighted in place, never copied."""
 
     def __init__(self, data: Data, split: Split, covariates: tuple[str, ...]) -> None:
-        self._X, self._train = data.X, split.train
+        self._X, self._train, self._tests = data.X, split.train, split.tests
         self._people = data.codes("deceiver")[split.train]
         self._strata = np.unique(data.codes(STRATUM)[split.train], return_inverse=True)[1]
-        test = data.X[split.test_rows]
-        self._basis: tuple[Values, Values] = (
-            np.zeros((len(split.train), 0)),
-            np.zeros((0, len(split.train))),
-        )
+        self._covariates: Values = np.zeros((len(self._X), 0))
+        self._inverse: Values = np.zeros((0, len(split.train)))
+        self._coefficients: Matrix | None = None
         if covariates:
-            centred = centre_within(data.codes(STRATUM), data.standardised(covariates))
-            self._basis = (
-                centred[split.train],
-                np.asarray(np.linalg.pinv(centred[split.train], 1e-5), float),
-            )
-            test -= centred[split.test_rows].astype(np.float32) @ self._sums(self._basis[1].T)
-        self._columns = np.ascontiguousarray(test.T)
+            self._covariates = centre_within(data.codes(STRATUM), data.standardised(covariates))
+            self._inverse = np.asarray(np.linalg.pinv(self._covariates[split.train], 1e-5), float)
+            self._coefficients = self._sums(self._inverse.T)
+
+    def images(self, name: str) -> Matrix:
+        """Return a test set, less its covariates: (voxels, rows)."""
+        rows = self._tests[name]
+        images = self._X[rows]
+        if self._coefficients is not None:
+            images -= self._covariates[rows].astype(np.float32) @ self._coefficients
+        return np.ascontiguousarray(images.T)
 
     def covariance(self, labels: Labels) -> Matrix:
         """Return each voxel's covariance with lying, with equal weight for each person."""
@@ -135,31 +139,31 @@ class _Fold:
         first, copies = distinct_columns(choices)
         return self._map(contrast_weights(self._people, choices[:, first]))[copies]
 
-    def scores(self, maps: Matrix, spheres: NDArray[np.int32]) -> Matrix:
-        """Score the test rows in every sphere: (rows, labellings, spheres)."""
-        return _sphere_sums(maps, self._columns, spheres)
-
-    def naive_and_shared(
-        self, lies: Matrix, contrasts: Matrix, spheres: NDArray[np.int32]
-    ) -> tuple[Matrix, Matrix]:
-        """Return the scores of each sphere's map, and of its projection on the local contrast."""
-        first, copies = distinct_columns(contrasts.T.view(np.int32))
-        ones = np.ones((lies.shape[1], 1), np.float32)
-        overlap = _sphere_sums(contrasts * lies, ones, spheres)
-        energy = _sphere_sums(contrasts[first] ** 2, ones, spheres)[:, copies]
-        shared = self.scores(contrasts[first], spheres).take(copies, axis=1)
-        shared *= overlap / np.where(energy > 0, energy, 1)
-        return self.scores(lies, spheres), shared
-
     def _map(self, weights: Values) -> Matrix:
         # Taking the covariates out of the weights is the same as taking them out of every voxel.
-        covariates, inverse = self._basis
-        return self._sums(weights - inverse.T @ (covariates.T @ weights))
+        return self._sums(weights - self._inverse.T @ (self._covariates[self._train].T @ weights))
 
     def _sums(self, weights: Values) -> Matrix:
         whole = np.zeros((weights.shape[1], len(self._X)), np.float32)
         whole[:, self._train] = weights.T
         return whole @ self._X
+
+
+def _naive_and_shared(
+    lies: Matrix, contrasts: Matrix, spheres: NDArray[np.int32]
+) -> Callable[[Matrix], tuple[Matrix, Matrix]]:
+    """Return what scores images by each sphere's map, and by its projection on the contrast."""
+    first, copies = distinct_columns(contrasts.T.view(np.int32))
+    ones = np.ones((lies.shape[1], 1), np.float32)
+    energy = _sphere_sums(contrasts[first] ** 2, ones, spheres)[:, copies]
+    shares = _sphere_sums(contrasts * lies, ones, spheres) / np.where(energy > 0, energy, 1)
+
+    def score(images: Matrix) -> tuple[Matrix, Matrix]:
+        shared = _sphere_sums(contrasts[first], images, spheres).take(copies, axis=1)
+        shared *= shares
+        return _sphere_sums(lies, images, spheres), shared
+
+    return score
 
 
 def _mean_correlations(data: Data, rows: Rows, labels: Labels, scores: Matrix) -> Values:

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dyadecode.evaluate.core import Relabeller, evaluate
 from dyadecode.evaluate.data import ABSENT, Data, Labels, Matrix, Rows, Split, Values
@@ -56,9 +58,18 @@ def aurocs(data: Data, splits: Sequence[Split], learner: Searchlight, tasks: lis
 
 def t_map(by_dyad: Matrix) -> Values:
     """Return the t statistic of the AUROC above one half, over the first axis."""
+    return _t(_moments(by_dyad), len(by_dyad))
+
+
+def _moments(by_dyad: NDArray[Any]) -> Values:
     gains = by_dyad - 0.5
-    error = gains.std(axis=0, ddof=1, dtype=float) / np.sqrt(len(gains))
-    t = gains.mean(axis=0, dtype=float) / np.maximum(error, 1e-9)
+    return np.stack([gains.sum(axis=0, dtype=float), np.square(gains, dtype=float).sum(axis=0)])
+
+
+def _t(moments: Values, n_dyads: int) -> Values:
+    mean, square = moments / n_dyads
+    error = np.sqrt(np.maximum(square - mean**2, 0) / (n_dyads - 1))
+    t = mean / np.maximum(error, 1e-9)
     return np.asarray(np.clip(np.nan_to_num(t), -_LARGEST_T, _LARGEST_T))
 
 
@@ -79,7 +90,7 @@ def null_maxima(
     All labellings' maps would not fit in memory, so each task takes a few through all the folds.
     """
     nulls, n_voxels = [relabeller(data) for relabeller in relabellers], len(learner.spheres)
-    step = _CELLS_IN_A_TASK // (n_voxels * len(dyad_names(data)))
+    step = _CELLS_IN_A_TASK // (n_voxels * max(len(split.tests) for split in splits))
     step = max(1, min(step, _MOST_LABELLINGS_IN_A_TASK))
     tasks = [
         null[:, start : start + step] for null in nulls for start in range(0, null.shape[1], step)
@@ -101,8 +112,10 @@ def null_maxima(
 def _maxima(job: _Job, labels: Labels) -> Values:
     data, scorer = job.data.assign(label=labels[:, 0]), partial(_score, ["deception"])
     splits = testing_only(job.splits, (labels < CONTROL).any(axis=1))
-    found = evaluate(data, splits, job.learner, scorer, Given(labels[:, 1:]))
-    maps = t_map(found.stack().astype(np.float32, copy=False)).reshape(-1, len(job.learner.spheres))
+    folds = (evaluate(data, [own], job.learner, scorer, Given(labels[:, 1:])) for own in splits)
+    moments = sum((_moments(found.stack()) for found in folds), np.zeros(1))
+    n_dyads = sum(len(split.tests) for split in splits)
+    maps = _t(moments, n_dyads).reshape(-1, len(job.learner.spheres))
     return np.array([enhance(t, job.grid).max() for t in maps]).reshape(labels.shape[1], -1)
 
 

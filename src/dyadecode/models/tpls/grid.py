@@ -25,6 +25,7 @@ from dyadecode.models.tpls.components import (
 )
 
 _CELLS_AT_ONCE = 2**23
+_MOST_ROWS_ROTATED = 4096  # finding the axes takes the cube of the rows, and saves half at best
 _ROTATING = threading.Lock()
 
 
@@ -80,7 +81,9 @@ class TPLSGrid(Learner):
                 or not np.array_equal(whole[1], groups)
             ):
                 centred = self.preparation.fit(data, Split(np.arange(len(groups)), {})).train()
-                whole = self._whole = (data.features, groups, centred, Space(centred).narrowed())
+                space = Space(centred)
+                space = space.narrowed() if len(centred) <= _MOST_ROWS_ROTATED else space
+                whole = self._whole = (data.features, groups, centred, space)
         return replace(whole[3], rows=whole[3].rows[split.train]), whole[2][split.test_rows]
 
     def choose(self, data: Data, folds: list[Split], labels: Labels) -> Rows:
