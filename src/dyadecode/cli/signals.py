@@ -52,7 +52,7 @@ def features(
     with execution(jobs=jobs, scheduler=scheduler):
         table = features_for_export(opened, brain)
     write_feature_table(table, out)
-    n_trials, n_columns = table.data.X.shape
+    n_trials, n_columns = len(table.data.trials), len(table.data.columns)
     typer.echo(f"Wrote {n_trials:,} trials with {n_columns:,} features each to {out}")
     _save_quality(table.quality, _derivatives(opened))
 

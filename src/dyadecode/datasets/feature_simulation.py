@@ -161,7 +161,7 @@ def simulate_features(scenario: Scenario, seed: int = 0) -> FeatureTable:
         for feature in range(scenario.features)
         for window in range(scenario.windows)
     ]
-    data = make_data(trials.assign(label=labels.astype(int)), X, names)
+    data = make_data(trials.assign(label=labels.astype(int)), X, names, overwrite=True)
     return FeatureTable(data.select(rows=rng.random(len(trials)) >= scenario.dropped))
 
 

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from dyadecode.datasets.registry import adapter_for
+from dyadecode.evaluate.data import Data
 from dyadecode.runtime.errors import InputError
 from dyadecode.runtime.files import file_hash
 from dyadecode.study import exclusions
@@ -12,6 +14,7 @@ from dyadecode.study.columns import RECORDING_COLUMNS
 from dyadecode.study.feature_io import read_feature_table
 from dyadecode.study.feature_table import FeatureTable
 from dyadecode.study.logs import Logs, read_logs
+from dyadecode.study.matrix import rearrange
 from dyadecode.study.order import order_notes
 from dyadecode.study.problems import Problems
 from dyadecode.study.recordings import (
@@ -101,7 +104,12 @@ def load_user_table(study: Study) -> FeatureTable:
     if not kept.any():
         raise InputError(_NOTHING_LEFT)
     excluded = [*table.excluded, *exclusions.rule_exclusions(rules)]
-    return replace(table, data=table.data.select(rows=kept), excluded=excluded)
+    data = table.data
+    if table is study.table:  # the caller's own, which must stay as it is
+        return replace(table, data=data.select(rows=kept), excluded=excluded)
+    X = rearrange(data.X, np.flatnonzero(kept), np.arange(len(data.columns)))
+    data = Data(data.trials[kept].reset_index(drop=True), X, data.columns)
+    return replace(table, data=data, excluded=excluded)
 
 
 def _read_recordings(study: Study) -> Sources:

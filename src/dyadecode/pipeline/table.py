@@ -84,7 +84,9 @@ def features(
         table, ``trial``, and the ``x_`` columns. Where the observer lost a trial, theirs are NaN.
     """
     with execution(jobs=jobs, scheduler=scheduler):
-        return to_frame(features_for_export(open_study(study, **manifest), brain))
+        opened = open_study(study, **manifest)
+        table = features_for_export(opened, brain)
+    return to_frame(table, copy=isinstance(opened.table, FeatureTable))
 
 
 def features_for_export(study: Study, brain: str | None) -> FeatureTable:

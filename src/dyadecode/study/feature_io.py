@@ -1,45 +1,46 @@
 """Feature tables: from files and DataFrames to `Data`, and back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_numeric_dtype
+import pyarrow as pa
 
 from dyadecode.evaluate.data import ABSENT, Data, Matrix
 from dyadecode.runtime.errors import InputError
 from dyadecode.runtime.files import atomic_path, file_hash
 from dyadecode.study import tables
-from dyadecode.study.cells import as_float32, as_numbers
-from dyadecode.study.columns import column_order, describe_columns, is_feature
+from dyadecode.study.columns import column_order, describe_columns
 from dyadecode.study.exclusions import label_exclusions, trial_exclusions
+from dyadecode.study.feature_cells import read_cells
 from dyadecode.study.feature_checks import copied_rows, find_gaps
 from dyadecode.study.feature_table import FeatureTable
 from dyadecode.study.manifest import Manifest
+from dyadecode.study.matrix import rearrange
 from dyadecode.study.order import order_notes
-from dyadecode.study.problems import Problems, quoted
-from dyadecode.study.renaming import expected_names, with_standard_columns
-from dyadecode.study.rows import Header, find_header
+from dyadecode.study.problems import Problems
+from dyadecode.study.renaming import with_standard_columns
 from dyadecode.study.trials import prepare_trials
 
-
-@dataclass(frozen=True, eq=False)
-class _Cells:
-    """A table's trial columns as they came, and its features as numbers."""
-
-    trials: pd.DataFrame
-    X: Matrix
-    names: list[str]
+# Counted in rows, not cells: every group adds an entry for each column to the file's footer.
+_ROWS_PER_GROUP = 8192
 
 
-def make_data(trials: pd.DataFrame, X: Any, names: Sequence[str]) -> Data:
-    """Put trials and their features in canonical order and types. X is copied at most once."""
+def make_data(
+    trials: pd.DataFrame, X: Any, names: Sequence[str], *, overwrite: bool = False
+) -> Data:
+    """Put trials and their features in canonical order and types.
+
+    X is copied at most once. With `overwrite`, a float32 matrix is sorted where it lies.
+    """
     trials = prepare_trials(trials.reset_index(drop=True))
-    columns = column_order(list(names))
-    return _arranged(trials, X, trials.index.to_numpy(), describe_columns(names), columns)
+    rows, order = trials.index.to_numpy(), column_order(list(names))
+    in_order = np.array_equal(rows, range(len(X))) and order == list(range(len(order)))
+    convert = np.asarray if overwrite or in_order else np.array
+    X = convert(X, dtype=np.float32, order="C")
+    return _arranged(trials, X, rows, describe_columns(names), order)
 
 
 def read_feature_table(
@@ -48,7 +49,7 @@ def read_feature_table(
     """Read and validate a feature table. Columns and trials without values are left out."""
     manifest, problems = manifest or Manifest(), Problems()
     name = source.name if isinstance(source, Path) else "The table"
-    cells = _read(source, name, manifest, problems)
+    cells = read_cells(source, name, manifest, problems)
     with problems.collect():
         listed = with_standard_columns(cells.trials, manifest, name)
         trials = prepare_trials(listed, name, labels=manifest.labels)
@@ -79,95 +80,44 @@ def _uneven(trials: pd.DataFrame) -> bool:
     return bool(sizes.groupby(level=0).agg(tuple).nunique() > 1)
 
 
-def to_frame(table: FeatureTable) -> pd.DataFrame:
-    """Return the table as users see it, with labels as words."""
+def to_frame(table: FeatureTable, *, copy: bool = True) -> pd.DataFrame:
+    """Return the table as users see it, with labels as words. Without `copy`, they share X."""
     data = table.data
     trials = data.trials.assign(label=np.where(data.labels == 1, "lie", "truth"))
-    return pd.concat([trials, pd.DataFrame(data.X, columns=list(data.columns["name"]))], axis=1)
+    features = pd.DataFrame(data.X, columns=list(data.columns["name"]), copy=copy)
+    return pd.concat([trials, features], axis=1)
 
 
 def write_feature_table(table: FeatureTable, path: Path) -> None:
     """Write CSV or Parquet, by suffix."""
+    frame = to_frame(table, copy=False)
     with atomic_path(path) as scratch:
         if tables.is_parquet(path):
-            to_frame(table).to_parquet(scratch, index=False)
+            _write_parquet(frame, len(table.data.trials.columns), scratch)
         else:
-            to_frame(table).to_csv(scratch, index=False)
+            frame.to_csv(scratch, index=False)
+
+
+def _write_parquet(frame: pd.DataFrame, n_trial_columns: int, path: Path) -> None:
+    """Write a group of rows at a time, since Arrow copies what it is given into columns."""
+    import pyarrow.parquet as pq
+
+    schema = pa.Schema.from_pandas(frame, preserve_index=False)
+    trials = pa.Table.from_pandas(frame.iloc[:, :n_trial_columns], preserve_index=False)
+    X = frame.iloc[:, n_trial_columns:].to_numpy()
+    # Features hardly repeat, so a dictionary of their values only adds time and bytes.
+    with pq.ParquetWriter(path, schema, use_dictionary=trials.column_names) as writer:
+        for start in range(0, len(frame), _ROWS_PER_GROUP):
+            rows = slice(start, start + _ROWS_PER_GROUP)
+            features = (pa.array(column, from_pandas=True) for column in X[rows].T)
+            writer.write_table(pa.table([*trials[rows].columns, *features], schema=schema))
 
 
 def _arranged(
-    trials: pd.DataFrame, X: Any, rows: Any, columns: pd.DataFrame, order: list[int]
+    trials: pd.DataFrame, X: Matrix, rows: Any, columns: pd.DataFrame, order: list[int]
 ) -> Data:
-    X = np.asarray(X)
-    if not (np.array_equal(rows, range(len(X))) and order == list(range(X.shape[1]))):
-        X = X[np.ix_(rows, order)]
     return Data(
         trials.reset_index(drop=True),
-        np.ascontiguousarray(X, dtype=np.float32),
+        rearrange(X, rows, order),
         columns.iloc[order].reset_index(drop=True),
     )
-
-
-def _read(source: Path | pd.DataFrame, name: str, manifest: Manifest, problems: Problems) -> _Cells:
-    if not isinstance(source, Path):
-        return _split_frame(tables.from_frame(source, name), name, problems)
-    tables.FEATURE_LIMITS.check_file(source)
-    if tables.is_parquet(source):
-        return _split_frame(tables.read_parquet(source, tables.FEATURE_LIMITS), name, problems)
-    return _read_text(source, find_header(source, expected_names(manifest)), problems)
-
-
-def _feature_names(names: Sequence[str], source: str) -> list[str]:
-    if features := [name for name in names if is_feature(name)]:
-        return features
-    raise InputError(
-        f"{source} has no feature: no column's name starts with x_. It has {quoted(names, 12)}. "
-        "If it lists trials or recordings, name the study's manifest instead, or write one with "
-        "dyadecode init."
-    )
-
-
-def _split_frame(frame: pd.DataFrame, source: str, problems: Problems) -> _Cells:
-    names = _feature_names(list(frame), source)
-    return _Cells(frame.drop(columns=names), _matrix(frame[names], source, problems), names)
-
-
-def _matrix(features: pd.DataFrame, source: str, problems: Problems) -> Matrix:
-    """Convert columns of any type. Only the first cell that is no number is reported."""
-    decimal = features.attrs.get("decimal")
-    numeric = np.array([is_numeric_dtype(dtype) for dtype in features.dtypes])
-    X = np.zeros(features.shape, np.float32)
-    with np.errstate(over="ignore"), problems.collect():
-        if numeric.all():
-            return np.array(features.to_numpy(np.float32, na_value=np.nan), order="C")
-        X[:, numeric] = features.loc[:, numeric].to_numpy(np.float32, na_value=np.nan)
-        for column in np.flatnonzero(~numeric):
-            X[:, column] = as_numbers(features.iloc[:, column], source, decimal=decimal)
-    return X
-
-
-def _read_text(path: Path, header: Header, problems: Problems) -> _Cells:
-    names = _feature_names(header.names, path.name)
-    features = [position for position, name in enumerate(header.names) if is_feature(name)]
-    others = [
-        position for position, name in enumerate(header.names) if name and not is_feature(name)
-    ]
-    blocks: list[tables.Block] = []
-    parts = [np.empty((0, len(names)), np.float32)]
-    for block in tables.read_blocks(path, header, tables.FEATURE_LIMITS):
-        if not blocks and header.delimiter:
-            tables.require_table_memory(path, block.cells_per_byte * path.stat().st_size)
-        blocks.append(block.narrowed(others))
-        if not problems:
-            parts.append(_convert(block.narrowed(features), names, header, path.name, problems))
-    trials = tables.text_frame(blocks, [header.names[position] for position in others], header)
-    return _Cells(trials, np.concatenate(parts), names)
-
-
-def _convert(
-    block: tables.Block, names: list[str], header: Header, source: str, problems: Problems
-) -> Matrix:
-    values = as_float32(block.cells, header.delimiter)
-    if values is None:
-        return _matrix(tables.text_frame([block], names, header), source, problems)
-    return values.reshape(-1, len(names))

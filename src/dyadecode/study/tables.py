@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -78,6 +79,22 @@ class Block:
         return Block(self.rows, self.cells.take(positions))
 
 
+@dataclass(frozen=True, eq=False)
+class ParquetTable:
+    """An open Parquet file, with its columns' standard names and those that it stores."""
+
+    file: Any
+    names: list[str]
+    stored: list[str]
+    n_rows: int
+
+    def read(self, names: Collection[str]) -> pd.DataFrame:
+        """Return some columns, in the file's order, as `from_frame` gives them."""
+        wanted, pairs = set(names), zip(self.stored, self.names, strict=True)
+        table = self.file.read(list({stored: None for stored, name in pairs if name in wanted}))
+        return from_frame(table.to_pandas(ignore_metadata=True), "The table")
+
+
 def read_table(path: Path, *, expect: Collection[str] = _KNOWN) -> pd.DataFrame:
     """Read a table with every cell as text, and '' where it is empty.
 
@@ -96,7 +113,8 @@ def read_table(path: Path, *, expect: Collection[str] = _KNOWN) -> pd.DataFrame:
     """
     TABLE_LIMITS.check_file(path)
     if is_parquet(path):
-        frame = read_parquet(path, TABLE_LIMITS)
+        with open_parquet(path, TABLE_LIMITS) as file:
+            frame = file.read(file.names)
         return pd.DataFrame({name: as_text(frame[name]) for name in frame}, index=frame.index)
     header = find_header(path, expect)
     named = [position for position, name in enumerate(header.names) if name]
@@ -109,7 +127,8 @@ def read_names(path: Path, *, expect: Collection[str] = _KNOWN) -> list[str]:
     """Return a table's column names, without reading its rows."""
     FEATURE_LIMITS.check_file(path)
     if is_parquet(path):
-        return list(read_parquet(path, FEATURE_LIMITS, names_only=True))
+        with open_parquet(path, FEATURE_LIMITS) as file:
+            return file.names
     return [name for name in find_header(path, expect).names if name]
 
 
@@ -146,27 +165,24 @@ def is_parquet(path: Path) -> bool:
     return path.suffix.lower() == ".parquet"
 
 
-def read_parquet(path: Path, limits: Limits, *, names_only: bool = False) -> pd.DataFrame:
-    """Read a Parquet file, which may be as wide as a brain has voxels, as `from_frame` gives it."""
+@contextmanager
+def open_parquet(path: Path, limits: Limits) -> Iterator[ParquetTable]:
+    """Open a Parquet file, which may be as wide as a brain has voxels."""
     import pyarrow.parquet as pq
 
     try:
         with pq.ParquetFile(path, thrift_string_size_limit=2**30) as file:
-            shape = file.metadata.num_rows, file.metadata.num_columns
-            limits.check_shape(path.name, *shape)
-            if names_only:
-                return from_frame(pd.DataFrame(columns=file.schema_arrow.names), path.name)
-            require_table_memory(path, shape[0] * shape[1])
-            frame = file.read().to_pandas(self_destruct=True, ignore_metadata=True)
+            n_rows = file.metadata.num_rows
+            limits.check_shape(path.name, n_rows, file.metadata.num_columns)
+            stored = [n for n in file.schema_arrow.names if not n.startswith("__index_level_")]
+            yield ParquetTable(file, column_names(stored, path.name), stored, n_rows)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path.name} cannot be read as Parquet: {error}") from None
-    unnamed_index = [name for name in frame if name.startswith("__index_level_")]
-    return from_frame(frame.drop(columns=unnamed_index), path.name)
 
 
 def require_table_memory(path: Path, n_cells: float) -> None:
-    """Refuse a table that cannot be held twice over, as joining and sorting it need."""
-    require_memory(8 * n_cells, f"Reading {path.name}", "Keep fewer of its columns or rows.")
+    """Refuse a table that cannot be held as float32."""
+    require_memory(4 * n_cells, f"Reading {path.name}", "Keep fewer of its columns or rows.")
 
 
 def from_frame(frame: pd.DataFrame, source: str) -> pd.DataFrame:

@@ -72,7 +72,7 @@ def feature_table(study: Study, *, roles: Sequence[str]) -> FeatureTable | None:
         details = {"after_reveal": after_reveal(names)}
         if "guess" in (*study.manifest.where, *study.manifest.adjust):
             notes = [*notes, _REVEAL_NOTE]
-    data = make_data(trials, X, names)
+    data = make_data(trials, X, names, overwrite=True)
     return FeatureTable(data, sources.excluded, notes, sources.input_hashes, details=details)
 
 
