@@ -1,6 +1,6 @@
 """Join the recordings' features into the study's table. Trials pair by identity."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from dyadecode.eeg.channels import in_standard_order
 from dyadecode.evaluate.data import Matrix, Rows
 from dyadecode.pipeline import quality
-from dyadecode.pipeline.extraction import Extraction
+from dyadecode.pipeline.extraction import Extraction, values_of
 from dyadecode.runtime.errors import InputError
 from dyadecode.study.columns import feature_name
 from dyadecode.study.feature_io import make_data
@@ -17,10 +17,19 @@ from dyadecode.study.feature_table import FeatureTable
 
 @dataclass(frozen=True, eq=False)
 class Columns:
-    """Columns of the table, with their values for some trials at a time."""
+    """Columns of the table, with their values for some trials at a time, to be read once."""
 
     names: list[str]
-    pieces: list[tuple[Rows, Matrix]]
+    pieces: Iterable[tuple[Rows, Matrix]]
+
+
+@dataclass(frozen=True, eq=False)
+class _Block:
+    """The columns of one `role`: some channels, of the person who is a trial's `who`."""
+
+    role: str
+    who: str
+    channels: list[str]
 
 
 def assemble(
@@ -28,27 +37,26 @@ def assemble(
 ) -> FeatureTable:
     """Return the table of the trials that the deceiver kept. A role without data there is NaN."""
     layout = extraction.layout
-    blocks = [_eeg_columns(extraction, role) for role in extraction.channels]
+    blocks = [_Block(role, role, channels) for role, channels in extraction.channels.items()]
     if "peripheral" in roles:
-        blocks.append(_peripheral_columns(extraction))
-    blocks += further
+        blocks.append(_Block("peripheral", "deceiver", _peripheral_channels(extraction)))
     excluded = [*layout.excluded, *extraction.excluded, *quality.lost_trials(extraction)]
-    kept = np.sort(np.concatenate([rows for rows, _ in blocks[0].pieces]))
-    if not len(kept):
+    kept = np.zeros(len(layout.trials), bool)
+    for part, _, measured in extraction.recordings:
+        kept[part.rows] |= part.roles[blocks[0].who] & measured["kept"]
+    if not kept.any():
         raise InputError(f"No trial is left. In {excluded[-1]['what']}: {excluded[-1]['reason']}.")
 
-    names = [name for block in blocks for name in block.names]
-    X = np.full((len(kept), len(names)), np.nan, dtype=np.float32)
-    first = 0
-    for block in blocks:
-        for rows, values in block.pieces:
-            wanted = np.isin(rows, kept)
-            places = np.searchsorted(kept, rows[wanted])
-            X[places, first : first + len(block.names)] = values[wanted]
-        first += len(block.names)
+    groups = [*(_names(extraction, block) for block in blocks), *(each.names for each in further)]
+    names = [name for group in groups for name in group]
+    X = np.full((kept.sum(), len(names)), np.nan, dtype=np.float32)
+    targets = np.split(X, np.cumsum([len(group) for group in groups[:-1]], dtype=int), axis=1)
+    places = np.cumsum(kept) - 1
+    for number, rows, values in _pieces(extraction, blocks, further):
+        targets[number][places[rows[kept[rows]]]] = values[kept[rows]]
     lost_channels = [f"Left out {each['what']}: {each['reason']}." for each in extraction.excluded]
     return FeatureTable(
-        make_data(layout.trials.iloc[kept], X, names),
+        make_data(layout.trials[kept], X, names, overwrite=True),
         excluded=excluded,
         notes=[*layout.notes, *lost_channels, *quality.report_losses(extraction)],
         input_hashes=dict(sorted(layout.input_hashes.items())),
@@ -57,35 +65,36 @@ def assemble(
     )
 
 
-def _eeg_columns(extraction: Extraction, role: str) -> Columns:
-    return _columns(extraction, role, extraction.channels[role], role)
-
-
-def _peripheral_columns(extraction: Extraction) -> Columns:
+def _peripheral_channels(extraction: Extraction) -> list[str]:
     """Return the deceiver's eye and muscle channels, as far as every recording has them."""
     found = [
         set(measured["peripheral"])
         for part, _, measured in extraction.recordings
         if part.roles["deceiver"].any()
     ]
-    channels = in_standard_order(list(set.intersection(*found)))
-    return _columns(extraction, "deceiver", channels, "peripheral")
+    return in_standard_order(list(set.intersection(*found)))
 
 
-def _columns(extraction: Extraction, who: str, channels: list[str], role: str) -> Columns:
+def _names(extraction: Extraction, block: _Block) -> list[str]:
     example = extraction.recordings[0][2]
-    names = [
-        feature_name(channel, feature, window, role=role)
-        for channel in channels
+    return [
+        feature_name(channel, feature, window, role=block.role)
+        for channel in block.channels
         for feature in example["features"]
         for window in range(example["values"].shape[3])
     ]
-    pieces = []
-    for part, _, measured in extraction.recordings:
-        if part.roles[who].any():
-            own = part.roles[who][measured["kept"]]
-            held = [*measured["channels"], *measured["peripheral"]]
-            picks = np.array([held.index(name) for name in channels], dtype=np.intp)
-            values = measured["values"][np.ix_(np.flatnonzero(own), picks)]
-            pieces.append((part.rows[measured["kept"]][own], values.reshape(own.sum(), len(names))))
-    return Columns(names, pieces)
+
+
+def _pieces(
+    extraction: Extraction, blocks: Sequence[_Block], further: Sequence[Columns]
+) -> Iterator[tuple[int, Rows, Matrix]]:
+    """Yield a group of columns by number, trials and their values, reading each recording once."""
+    for part, job, measured in extraction.recordings:
+        values, held = values_of(job, measured), [*measured["channels"], *measured["peripheral"]]
+        for number, block in enumerate(blocks):
+            if (own := part.roles[block.who][measured["kept"]]).any():
+                picks = np.array([held.index(name) for name in block.channels], dtype=np.intp)
+                picked = values[np.ix_(np.flatnonzero(own), picks)]
+                yield number, part.rows[measured["kept"]][own], picked.reshape(own.sum(), -1)
+    for number, columns in enumerate(further, len(blocks)):
+        yield from ((number, rows, values) for rows, values in columns.pieces)

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from dyadecode.evaluate.data import Matrix
 from dyadecode.evaluate.result import Exclusion
 from dyadecode.pipeline.cleaning import Job, Measured
 from dyadecode.pipeline.layout import Layout
@@ -16,8 +17,6 @@ from dyadecode.study.study import Study
 
 logger = logging.getLogger(__name__)
 
-_COPIES_OF_THE_TABLE = 3
-
 
 @dataclass(frozen=True, eq=False)
 class Extraction:
@@ -26,6 +25,7 @@ class Extraction:
     Attributes
     ----------
     recordings : list of (Part, Job, Measured)
+        Values that the cache holds stay there, and `values_of` fetches them.
     channels : dict of str to list of str
         For each role, the channels that are usable in every recording.
     """
@@ -68,7 +68,7 @@ def impossible_settings(jobs: Sequence[Job]) -> Problems:
         )
         series = sum(len(job.zeros) * len(job.channels) for job in jobs)
         require_memory(
-            4.0 * _COPIES_OF_THE_TABLE * series * len(planned.features) * len(planned.starts),
+            4.0 * series * len(planned.features) * len(planned.starts),
             f"The feature table, with {len(planned.starts):,} windows a trial,",
             "Lower windows.overlap, shorten `epoch`, or list fewer features.",
         )
@@ -79,7 +79,7 @@ def extract(study: Study, layout: Layout) -> Extraction:
     """Return every recording's features, computing those that are not in the cache."""
     layout.require_sound()
     jobs = make_jobs(study, layout)
-    found = {job: measured for job in jobs if (measured := job.measured_before())}
+    found = {job: measured for job in jobs if (measured := _in_cache(job))}
     if pending := [job for job in jobs if job not in found]:
         impossible_settings(jobs).raise_any()
         for message in layout.messages:
@@ -99,6 +99,12 @@ def extract(study: Study, layout: Layout) -> Extraction:
     return Extraction(layout, recordings, *_usable_channels(layout, recordings))
 
 
+def values_of(job: Job, measured: Measured) -> Matrix:
+    """Return the values of one of an extraction's recordings."""
+    is_whole = len(measured["values"]) == measured["kept"].sum()
+    return (measured if is_whole else job.measured())["values"]
+
+
 def log_records(records: Sequence[tuple[Job, list[str]]]) -> None:
     """Log what workers did, which their own processes cannot. What holds for all is said once."""
     messages = [[*job.source.header.notes, *own] for job, own in records]
@@ -112,7 +118,15 @@ def log_records(records: Sequence[tuple[Job, list[str]]]) -> None:
 
 
 def _measure(_: None, job: Job) -> Measured:
-    return job.measured()
+    measured = job.measured()
+    return _in_cache(job) or measured
+
+
+def _in_cache(job: Job) -> Measured | None:
+    """Return the cached entry with no trial's values: all recordings' would be a second table."""
+    if measured := job.measured_before():
+        measured["values"] = measured["values"][:0].copy()
+    return measured
 
 
 def _usable_channels(

@@ -14,15 +14,30 @@ from dyadecode.study.study import Study
 def interbrain_columns(study: Study, extraction: Extraction) -> list[Columns]:
     """Return the inter-brain features of the trials that both people kept, if there are any."""
     pairs = pair_up(study, extraction)
-    found = {pair: known for pair in pairs if (known := cache.load(*_entry(pair)))}
-    if pending := [pair for pair in pairs if pair not in found]:
+    unsaved = {}
+    if pending := [pair for pair in pairs if not _cached(pair)]:
         task_bytes = max(sum(job.n_bytes for job in pair.cuts or ()) for pair in pending)
         outcomes = map_tasks(
-            _compute, None, pending, description="Inter-brain features", task_bytes=task_bytes
+            _prepare, None, pending, description="Inter-brain features", task_bytes=task_bytes
         )
-        found.update(zip(pending, outcomes, strict=True))
-    pieces = [(pair.trials.index.to_numpy(), found[pair]["matrix"]) for pair in pairs]
-    return [Columns(found[pairs[0]]["names"], pieces)] if pairs else []
+        unsaved = dict(zip(pending, outcomes, strict=True))
+
+    def features(pair: Pair) -> dict[str, Any]:
+        return unsaved.get(pair) or _cached(pair) or _compute(pair)
+
+    pieces = ((pair.trials.index.to_numpy(), features(pair)["matrix"]) for pair in pairs)
+    return [Columns(features(pairs[0])["names"], pieces)] if pairs else []
+
+
+def _prepare(_: None, pair: Pair) -> dict[str, Any] | None:
+    """Compute a session's features, and return them only if the cache could not take them."""
+    features = _compute(pair)
+    return None if _cached(pair) else features
+
+
+def _cached(pair: Pair) -> dict[str, Any] | None:
+    found: dict[str, Any] | None = cache.load(*_entry(pair))
+    return found
 
 
 def _entry(pair: Pair) -> tuple[Any, str, list[Any]]:
@@ -35,7 +50,7 @@ def _entry(pair: Pair) -> tuple[Any, str, list[Any]]:
     return cache_folder(pair.study, "interbrain"), name, [cuts, pair.channels]
 
 
-def _compute(_: None, pair: Pair) -> dict[str, Any]:
+def _compute(pair: Pair) -> dict[str, Any]:
     from dyadecode.eeg.synchrony import interbrain_features
 
     epochs = pair.load()
