@@ -1,10 +1,11 @@
 """Each trial's synchrony, beside that of surrogates who share its stimulus but not its moment."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from dyadecode.eeg.synchrony import MEASURES, Pairs, channel_pairs, synchrony_chunks, usable_bands
 from dyadecode.eeg.synchrony.mains import remove_mains
@@ -57,8 +58,8 @@ def measure_trials(
     numbers = data.trials["trial"].to_numpy()
     places = [rows_of[session.dyad, session.session] for session in sessions]
     tasks = [
-        _Task(session, pd.Series(groups[rows], numbers[rows]), _stranger(sessions, index))
-        for index, (session, rows) in enumerate(zip(sessions, places, strict=True))
+        _Task(session, pd.Series(groups[rows], numbers[rows]), stranger)
+        for session, rows, stranger in zip(sessions, places, _strangers(sessions), strict=True)
     ]
     n_bytes = max(map(_n_bytes, sessions))
     require_memory(n_bytes, "One dyad's synchrony", "Shorten `epoch`, or choose fewer channels.")
@@ -76,23 +77,38 @@ def _n_bytes(session: Pair) -> float:
     return 4.0 * _ROLES_IN_MEMORY * len(session.trials) * samples
 
 
-def _stranger(sessions: Sequence[Pair], index: int) -> Pair | None:
-    """Return the next dyad's session that follows the same script, or else the best match."""
-    own = sessions[index]
-    others = [s for s in (*sessions[index + 1 :], *sessions[:index]) if s.dyad != own.dyad]
-    stranger, best = None, 0.0
-    for other in sorted(others, key=lambda other: other.session != own.session):
-        share = (_match(own.trials, other.trials) != _NONE).mean()
-        if share > _GOOD_MATCH:
-            return other
-        if share > best:
-            stranger, best = other, share
-    return stranger
+def _strangers(sessions: Sequence[Pair]) -> Iterator[Pair | None]:
+    """For each session, yield the next dyad's that follows the same script, or the best match."""
+    keys = [_key(session.trials) for session in sessions]
+    shares = {key: _shares_matched(sessions, key) for key in set(keys)}
+    dyads, names = np.array([(session.dyad, session.session) for session in sessions]).T
+    for index, key in enumerate(keys):
+        others = np.roll(np.arange(len(sessions)), -index)
+        others = others[np.argsort(names[others] != names[index], kind="stable")]
+        share = shares[key][index, others] * (dyads[others] != dyads[index])
+        is_good = share > _GOOD_MATCH
+        best = others[np.argmax(is_good if is_good.any() else share)]
+        yield sessions[best] if share.any() else None
+
+
+def _shares_matched(sessions: Sequence[Pair], key: str) -> Values:
+    """Return the share of each session's trials that `_match` finds in each session."""
+    sizes = np.array([len(session.trials) for session in sessions])
+    owners = np.repeat(np.arange(len(sessions)), sizes)
+    codes, _ = pd.factorize(pd.concat([session.trials[key] for session in sessions]))
+    known = codes != _NONE
+    shape = len(sessions), codes.max() + 1
+    counts = csr_array((np.ones(known.sum()), (owners[known], codes[known])), shape)
+    return np.asarray((counts @ counts.sign().T).toarray() / sizes[:, None])
+
+
+def _key(trials: pd.DataFrame) -> str:
+    return "question" if "question" in trials and trials["question"].notna().any() else "trial"
 
 
 def _match(own: pd.DataFrame, other: pd.DataFrame) -> Rows:
     """Return the other's row for each trial: by question and its repetition, or else by trial."""
-    key = "question" if "question" in own and own["question"].notna().any() else "trial"
+    key = _key(own)
     rows = other.groupby(key, sort=False).indices
     repeats = own.groupby(key, sort=False, dropna=False).cumcount()
     return np.array(
