@@ -7,6 +7,7 @@ import pandas as pd
 
 from dyadecode.analyses.context import Analysis
 from dyadecode.analyses.nulls import nulls_for
+from dyadecode.analyses.transfer import smallest_p_note
 from dyadecode.evaluate.data import Data
 from dyadecode.evaluate.relabel import Given, Hand, HandByBlock
 from dyadecode.evaluate.result import Exclusion
@@ -110,9 +111,27 @@ def deception_hands(data: Data, n: int, seed: int) -> tuple[list[Given], list[st
     return hands, notes
 
 
-def swap_unit(data: Data) -> str:
-    """Name the column whose groups swap their labels as one: people, if any is in two dyads."""
-    return "deceiver" if people_recur(data) else "dyad"
+def swap_units(data: Data) -> list[str]:
+    """Name each column whose groups swap their labels as one. A test must beat all these swaps.
+
+    Where people play in several dyads, a swap by dyad breaks up a person's own signature and a swap
+    by person breaks up a dyad's, so either null alone can be too narrow.
+    """
+    return ["dyad", "deceiver"] if people_recur(data) else ["dyad"]
+
+
+def fewest_swaps(data: Data, permutations: int) -> int:
+    """Count the labellings of the smallest swap null. A few groups allow only a few patterns."""
+    return min(permutations, *(2 ** data.trials[by].nunique() - 1 for by in swap_units(data)))
+
+
+def reach_note(data: Data, permutations: int) -> list[str]:
+    """Say so if the swaps are too few for any test to reach significance."""
+    if not permutations:
+        return []
+    by = min(swap_units(data), key=lambda by: data.trials[by].nunique())
+    n_swaps, n_groups = fewest_swaps(data, permutations), data.trials[by].nunique()
+    return smallest_p_note(n_swaps, permutations, n_groups, f"{by}s")
 
 
 def linear_model(analysis: Analysis) -> LinearModel:

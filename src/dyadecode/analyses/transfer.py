@@ -182,9 +182,9 @@ def transfer(
     return Transfer(data, by_dyad[:, 0], null_means, left_out, scores, notes)
 
 
-def smallest_p_note(n_nulls: int, permutations: int, n_dyads: int) -> list[str]:
+def smallest_p_note(n_nulls: int, permutations: int, n_dyads: int, of: str = "dyads") -> list[str]:
     """Say so if a test with this many null values could not have reached significance."""
     if (smallest := 1 / (1 + n_nulls)) <= ALPHA:
         return []
-    cause = f"{permutations} permutations" if n_nulls == permutations else f"{n_dyads} dyads"
+    cause = f"{permutations} permutations" if n_nulls == permutations else f"{n_dyads} {of}"
     return [f"With {cause} the smallest reachable p is {smallest:.4g}, so none can reach {ALPHA}."]

@@ -107,7 +107,7 @@ def compare_corrections(
             "tuning": learner.describe(data, splits),
         },
     )
-    notes = notes_on(result, data, n) + on_schedule
+    notes = choosers.reach_note(data, n) + notes_on(result, data) + on_schedule
     return replace(result, notes=notes, conclusion=conclusion(result))
 
 

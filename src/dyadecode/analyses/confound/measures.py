@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
-from dyadecode.analyses.choosers import swap_unit
+from dyadecode.analyses.choosers import swap_units
 from dyadecode.analyses.nulls import widened
 from dyadecode.analyses.transfer import Transfer
 from dyadecode.evaluate.core import Relabeller, evaluate
@@ -41,8 +41,8 @@ class Measured:
     ----------
     data : Data
     by_dyad : ndarray, shape (dyads, outputs, measures)
-    nulls : dict of str to ndarray, shape (labellings, outputs, measures)
-        The mean over dyads, by what was swapped. Empty without permutations.
+    nulls : dict of Exchange to ndarray, shape (labellings, outputs, measures)
+        The mean over dyads under each swap. Empty without permutations.
     left_out : ndarray, shape (dyads, outputs, measures)
         The mean with each dyad left out and everything refitted. Empty without permutations.
     handed : list of ndarray, shape (labellings, outputs, measures)
@@ -51,12 +51,12 @@ class Measured:
 
     data: Data
     by_dyad: Values
-    nulls: dict[Swapped, Values]
+    nulls: dict[Exchange, Values]
     left_out: Values
     handed: list[Values]
 
     def test(self, method: str, measure: str, statistic: str = "auroc") -> Result:
-        """Test one method's measure against the null that belongs to it."""
+        """Test one method's measure against the nulls that belong to it."""
         output, index = METHODS.index(method), MEASURES.index(measure)
         return self._test(measure, lambda v: v[..., output, index], statistic, _NULL_OF[measure])
 
@@ -101,7 +101,7 @@ class Measured:
         statistic: str,
         null: Swapped | None = None,
     ) -> Result:
-        nulls = {str(key): values for key, values in self.nulls.items() if key == null}
+        nulls = {swap.by: values for swap, values in self.nulls.items() if swap.what == null}
         if null == "deception":
             nulls |= {f"hand {number}": values for number, values in enumerate(self.handed)}
         found = Transfer(self.data, self.by_dyad, nulls, self.left_out, None, [])
@@ -120,14 +120,14 @@ def measure(
 ) -> Measured:
     """Score every dyad with models, tunings and corrections that have not seen it."""
     swapped = list(dict.fromkeys(_NULL_OF.values())) if permutations else []
-    nulls = [Exchange(what, permutations, seed, swap_unit(data)) for what in swapped]
+    nulls = [Exchange(what, permutations, seed, by) for what in swapped for by in swap_units(data)]
     refits = [Jackknife()] if permutations else []
     found = evaluate(
         data, splits, learner, score_tasks, *nulls, *hands, *refits, description=description
     )
     by_dyad = found.stack(dyad_names(data))
     means = nanmean(by_dyad)
-    null_means = {what: means[block] for what, block in zip(swapped, found.blocks, strict=False)}
+    null_means = {swap: means[block] for swap, block in zip(nulls, found.blocks, strict=False)}
     left_out = means[found.blocks[-1]] if refits else means[:0]
     blocks = found.blocks[len(nulls) : len(nulls) + len(hands)]
     handed = [widened(by_dyad[:, 0], by_dyad[:, block]) for block in blocks]

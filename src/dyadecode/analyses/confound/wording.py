@@ -1,6 +1,5 @@
 """The conclusion of `confound`, and what must be read with it."""
 
-from dyadecode.analyses.transfer import smallest_p_note
 from dyadecode.evaluate.data import Data
 from dyadecode.evaluate.inference import ALPHA
 from dyadecode.evaluate.result import Result
@@ -30,11 +29,9 @@ def conclusion(result: Result) -> str:
     return f"{start}, and no trace of lying is shown to survive dual-goal tuning ({after}){limit}."
 
 
-def notes_on(result: Result, data: Data, permutations: int) -> list[str]:
+def notes_on(result: Result, data: Data) -> list[str]:
     """List what could change the reading of the result."""
     dual, notes = result.parts["dual_goal"].parts, []
-    if result.n_permutations:
-        notes += smallest_p_note(result.n_permutations, permutations, len(result.units))
     reached = result.tables["tuning"]["reached_zero"]
     if not reached.all():
         notes.append(

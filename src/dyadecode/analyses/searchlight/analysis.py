@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from dyadecode.analyses import choosers
 from dyadecode.analyses.context import Analysis, Options, open_analysis
 from dyadecode.analyses.searchlight import clusters, maps
-from dyadecode.analyses.transfer import smallest_p_note
 from dyadecode.evaluate.data import Matrix, Values
 from dyadecode.evaluate.inference import ALPHA, p_value, p_values
 from dyadecode.evaluate.relabel import Given
@@ -95,25 +94,30 @@ def map_spheres(
     data, splits = maps.centred(data), leave_dyads_out(data, seed=analysis.seed, singly=singly)
     learner = Searchlight(grid.spheres(radius), analysis.selection.covariates, controlled)
     methods, tasks = ["naive", "dual_goal"][: 1 + controlled], [*choosers.TASKS[: 1 + controlled]]
-    n, nulls = analysis.permutations, np.empty((len(methods), 0, len(methods)))
+    units, nulls = choosers.swap_units(data), np.empty((len(methods), 0, len(methods)))
     hands: list[Given] = []
     on_schedule: list[str] = []
-    if n:
-        unit = choosers.swap_unit(data)
-        swaps = [Exchange(what, n, analysis.seed, unit) for what in _NULLS[: len(tasks)]]
+    # The nulls are merged rank by rank, so they must be of one length.
+    if n := choosers.fewest_swaps(data, analysis.permutations):
+        swapped = _NULLS[: len(tasks)]
+        swaps = [Exchange(what, n, analysis.seed, by) for what in swapped for by in units]
         if not singly:
-            n_patterns = swaps[0](data).shape[1]
-            hands, on_schedule = choosers.deception_hands(data, n_patterns, analysis.seed)
+            hands, on_schedule = choosers.deception_hands(data, n, analysis.seed)
         nulls = maps.null_maxima(data, splits, learner, grid, [*hands, *swaps])
     by_dyad = maps.aurocs(data, splits, learner, tasks)
+    by_person = None
+    if n and controlled and "deceiver" in units:
+        by_person = maps.control_by_person(data, splits, replace(learner, dual_goal=False))
     weights = Corrections(model).whole_brain(data)
 
     parts: dict[str, Result] = {}
     arrays = grid.to_arrays()
     for index, method in enumerate(methods):
         # The largest of the nulls' k-th values gives every voxel the largest of its p-values.
-        null = np.sort(nulls[: len(hands) + index + 1, :, index], axis=1).max(axis=0)
-        own, found = _test_map(method, by_dyad[:, index], null, grid, regions, analysis.seed)
+        null = np.sort(nulls[: len(hands) + (index + 1) * len(units), :, index], axis=1).max(axis=0)
+        own, found = _test_map(
+            method, by_dyad[:, index], by_person, null, grid, regions, analysis.seed
+        )
         parts |= own
         arrays |= {f"{method}_{name}": values for name, values in found.items()}
         arrays[f"{method}_weights"] = weights[method]
@@ -123,7 +127,7 @@ def map_spheres(
         analysis="searchlight",
         n_trials=len(data.labels),
         units=[Unit(dyad=name, value=None, n_trials=int(size)) for name, size in sizes.items()],
-        notes=smallest_p_note(nulls.shape[1], n, len(sizes)) + on_schedule if n else [],
+        notes=choosers.reach_note(data, analysis.permutations) + on_schedule,
         excluded=excluded,
         parts=parts,
         tables={"clusters": clusters.cluster_table({name: parts[name] for name in methods})},
@@ -144,9 +148,18 @@ def _atlas(
 
 
 def _test_map(
-    method: str, by_dyad: Matrix, null: Values, grid: Grid, atlas: Atlas | None, seed: int
+    method: str,
+    by_dyad: Matrix,
+    by_person: Matrix | None,
+    null: Values,
+    grid: Grid,
+    atlas: Atlas | None,
+    seed: int,
 ) -> tuple[dict[str, Result], dict[str, NDArray[Any]]]:
-    """Return one method's parts and maps, from its AUROCs (tasks, dyads, spheres)."""
+    """Return one method's parts and maps, from its AUROCs (tasks, dyads, spheres).
+
+    `by_person` is `maps.control_by_person`, where people play in several dyads.
+    """
     deception, control = by_dyad[0], by_dyad[1] if len(by_dyad) > 1 else None
     t = maps.t_map(deception)
     enhanced = maps.enhance(t, grid)
@@ -165,8 +178,9 @@ def _test_map(
             for own in found
         ]
         if found and method == "naive":
-            controls = clusters.control_tests(control, found, seed)
-            others["overgeneralisation"] = clusters.overgeneralisation(control, found, seed)
+            groupings = [control] if by_person is None else [control, by_person]
+            controls = clusters.control_tests(groupings, found, seed)
+            others["overgeneralisation"] = clusters.overgeneralisation(groupings, found, seed)
         described = [
             replace(cluster, parts={"control": own})
             for cluster, own in zip(described, controls, strict=True)

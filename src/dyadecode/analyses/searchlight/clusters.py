@@ -3,9 +3,14 @@
 The naive models and their clusters have seen no control label. Given them, dyads' control scores
 are independent, and swapping a dyad's control labels just mirrors its AUROC. Sign flips and
 t-tests are therefore valid here, as they are not for the deception task.
+
+Where people play in several dyads, a personal pattern ties their dyads together. The tests then
+take the control AUROCs in two groupings, by dyad and by person, and give the larger p.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
+from operator import attrgetter
 
 import numpy as np
 import pandas as pd
@@ -48,9 +53,9 @@ def describe_cluster(
     )
 
 
-def control_tests(control: Matrix, clusters: list[Rows], seed: int) -> list[Result]:
+def control_tests(groupings: Sequence[Matrix], clusters: list[Rows], seed: int) -> list[Result]:
     """Test the naive models' mean control AUROC in each cluster, with Holm's correction."""
-    results = [_control_test(control[:, columns], seed) for columns in clusters]
+    results = [_control_test(groupings, columns, seed) for columns in clusters]
     corrected = holm([result.p for result in results])
     return [
         replace(result, p=float(p), p_uncorrected=result.p)
@@ -58,17 +63,18 @@ def control_tests(control: Matrix, clusters: list[Rows], seed: int) -> list[Resu
     ]
 
 
-def overgeneralisation(control: Matrix, clusters: list[Rows], seed: int) -> Result:
+def overgeneralisation(groupings: Sequence[Matrix], clusters: list[Rows], seed: int) -> Result:
     """Test all significant voxels together, and count those that generalise at each threshold."""
-    own = control[:, np.concatenate(clusters)]
-    p = stdtr(len(own) - 1, -t_map(own))
+    columns = np.concatenate(clusters)
+    p = np.max([stdtr(len(own) - 1, -t_map(own[:, columns])) for own in groupings], axis=0)
     shares = {
         f"share_at_{limit:g}": Result(
             analysis=f"share_at_{limit:g}", statistic="proportion", value=float((p < limit).mean())
         )
         for limit in THRESHOLDS
     }
-    return replace(_control_test(own, seed), analysis="overgeneralisation", parts=shares)
+    together = _control_test(groupings, columns, seed)
+    return replace(together, analysis="overgeneralisation", parts=shares)
 
 
 def cluster_table(methods: dict[str, Result]) -> pd.DataFrame:
@@ -84,7 +90,11 @@ def cluster_table(methods: dict[str, Result]) -> pd.DataFrame:
     return pd.DataFrame(rows or {"method": [], "cluster": [], "voxels": []})
 
 
-def _control_test(by_voxel: Matrix, seed: int) -> Result:
+def _control_test(groupings: Sequence[Matrix], columns: Rows, seed: int) -> Result:
+    return max((_flip_test(own[:, columns], seed) for own in groupings), key=attrgetter("p"))
+
+
+def _flip_test(by_voxel: Matrix, seed: int) -> Result:
     values = by_voxel.mean(axis=1, dtype=float)
     null = sign_flip_null(values - 0.5, seed=seed)
     return Result(

@@ -14,6 +14,7 @@ from dyadecode.evaluate.design import Preparation
 from dyadecode.evaluate.relabel import Given
 from dyadecode.evaluate.scores import Auroc
 from dyadecode.evaluate.splits import dyad_names
+from dyadecode.evaluate.strata import STRATUM
 from dyadecode.fmri.grid import Grid
 from dyadecode.fmri.tfce import tfce
 from dyadecode.models.corrections.choices import (
@@ -54,6 +55,30 @@ def aurocs(data: Data, splits: Sequence[Split], learner: Searchlight, tasks: lis
     found = evaluate(data, splits, learner, partial(_score, tasks), description="Searchlight")
     values = found.stack(dyad_names(data))[:, 0].astype(np.float32)
     return values.reshape(*values.shape[:2], -1, len(learner.spheres)).transpose(1, 2, 0, 3)
+
+
+def control_by_person(data: Data, splits: Sequence[Split], learner: Searchlight) -> Matrix:
+    """Regroup the control task's AUROCs by deceiver: (people, spheres), with the dyads' mean.
+
+    A dyad's AUROC weights its deceivers by their pairs. Swapping one person's control labels
+    therefore mirrors their row about one half, and changes no other.
+    """
+    dyads, people, strata = (data.codes(name) for name in ("dyad", "deceiver", STRATUM))
+    # Each altruistic trial pairs with every selfish one of its stratum.
+    pairs = (data.labels == ALTRUISTIC) * np.bincount(strata, data.labels == SELFISH)[strata]
+    apart = []
+    for split in splits:
+        rows = split.test_rows
+        players = data.codes("dyad", "deceiver")[rows]
+        numbers = np.unique(players)
+        apart.append(Split(split.train, {str(own): rows[players == own] for own in numbers}))
+    found = evaluate(data, apart, learner, partial(_score, ["control"]), description="By person")
+    gains = np.zeros((people.max() + 1, len(learner.spheres)), np.float32)
+    for name, rows in (test for split in apart for test in split.tests.items()):
+        if own := pairs[rows].sum():
+            share = own / pairs[dyads == dyads[rows[0]]].sum()
+            gains[people[rows[0]]] += share * (found.values[name][0, 0] - 0.5)
+    return np.asarray(0.5 + gains * len(gains) / (dyads.max() + 1), dtype=np.float32)
 
 
 def t_map(by_dyad: Matrix) -> Values:
