@@ -155,3 +155,81 @@ def test_a_wrong_plan_is_not_written(study, options, message):
     with pytest.raises(dyadecode.InputError, match=message):
         dyadecode.freeze(study, **options)
     assert not (outputs(study) / "plan.json").exists()
+
+
+def section(study, name):
+    return page_text(study).partition(f'<section id="{name}">')[2].partition("</section>")[0]
+
+
+def reported(study):
+    return pd.read_csv(outputs(study) / "tables" / "results.csv").set_index("result")
+
+
+@pytest.mark.parametrize("command", [["h2"], ["run", "--skip", ",".join(["h1", "h3", *FURTHER])]])
+def test_an_exploratory_rerun_stands_beside_the_confirmatory_result(study, cli, command):
+    plan = dyadecode.freeze(study, permutations=0)
+    cli(*command, study, "--jobs", 1)
+    planned = saved(study, "h2")
+    for session in (2, 1):
+        cli(*command, study, "--where", f"session={session}", "--jobs", 1)
+    rerun = saved(study, "h2")
+    assert rerun["plan"]["status"] == "exploratory" and rerun["value"] != planned["value"]
+    assert saved(study, f"confirmatory/{plan.hash[:12]}/h2") == planned
+
+    dyadecode.write_report(study)
+    for name, own, other in (("answers", planned, rerun), ("reruns", rerun, planned)):
+        shown = section(study, name)
+        assert f">{own['plan']['status']}<" in shown and f">{other['plan']['status']}<" not in shown
+        assert f'"value">{own["value"]:.3f}<' in shown
+    assert "where.session is" in section(study, "reruns")
+    assert "was followed for H2," in page_text(study)
+    values = reported(study).loc[["h2", "exploratory/h2"], "value"]
+    assert values.tolist() == pytest.approx([planned["value"], rerun["value"]])
+
+
+def test_a_confirmatory_result_saved_without_a_copy_survives(study, cli):
+    dyadecode.freeze(study, permutations=0)
+    (planned := dyadecode.h2(study)).save(outputs(study) / "h2.json")
+    cli("h2", study, "--seed", 1)
+    dyadecode.write_report(study)
+    assert reported(study).loc["h2", "p"] == pytest.approx(planned.p)
+
+
+def test_a_run_that_skips_a_planned_test_still_reports_it(study, cli):
+    dyadecode.freeze(study, permutations=0)
+    cli("h2", study)
+    dyadecode.run(study, skip=["h2", "h3", *FURTHER], seed=1, jobs=1)
+    assert reported(study).loc["h2", "p"] == pytest.approx(saved(study, "h2")["p"])
+    assert not section(study, "reruns")
+
+
+def test_a_confirmatory_result_outlasts_a_change_of_the_study(study, cli):
+    dyadecode.freeze(folder := with_manifest(study), permutations=0)
+    cli("h2", folder)
+    cli("h2", with_manifest(study, "exclude: [{dyad: d01}]"))
+    dyadecode.write_report(folder)
+    assert ">confirmatory<" in section(study, "answers")
+    assert "have changed since the confirmatory h2 ran" in page_text(study)
+    assert "Repeat dyadecode run" not in page_text(study)
+
+
+def test_a_confirmatory_result_belongs_to_one_plan_and_one_table(study, cli):
+    first = dyadecode.freeze(study, permutations=0)
+    cli("h2", study)
+    planned, other = saved(study, "h2"), study.with_name("other.csv")
+    pd.read_csv(study).iloc[:-1].to_csv(other, index=False)
+    cli("h2", other)
+    dyadecode.write_report(other)
+    assert ">confirmatory<" not in page_text(study)
+
+    (outputs(study) / "h2.json").unlink()
+    assert dyadecode.freeze(study, replace=True, seed=1).existing_results == ["h2"]
+    cli("h2", study)
+    assert saved(study, f"confirmatory/{first.hash[:12]}/h2") == planned
+
+
+def test_a_damaged_result_can_be_replaced(study, cli):
+    dyadecode.freeze(study, permutations=0)
+    (outputs(study) / "h2.json").write_text("{")
+    cli("h2", study)
+    assert saved(study, "h2")["plan"]["status"] == "confirmatory"

@@ -14,6 +14,7 @@ from dyadecode import report
 from dyadecode.evaluate.result import Result
 from dyadecode.report import wording
 from dyadecode.study.study import open_study
+from dyadecode.workflow.confirmatory import save_result
 
 logger = logging.getLogger(__name__)
 
@@ -37,9 +38,7 @@ def publish(
         show(result, table)
     if study is None or (folder := open_study(study).derivatives) is None:
         return
-    path = folder / f"{result.analysis}.json"
-    result.save(path)
-    logger.info("Saved %s", path)
+    logger.info("Saved %s", save_result(result, folder))
     for figure in report.save_figures(result, folder):
         logger.info("Saved %s", figure)
 

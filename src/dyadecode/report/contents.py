@@ -26,6 +26,8 @@ class Contents:
         What concerns the report as a whole.
     origin : str | None
         Says that the data are simulated, if they are.
+    reruns : dict of str to Result
+        By analysis, the exploratory result that came after the confirmatory one in `results`.
     """
 
     name: str
@@ -34,6 +36,7 @@ class Contents:
     plan: Plan | None = None
     warnings: list[str] = field(default_factory=list)
     origin: str | None = None
+    reruns: dict[str, Result] = field(default_factory=dict)
 
     @property
     def quality(self) -> pd.DataFrame:

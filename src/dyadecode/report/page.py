@@ -76,6 +76,7 @@ def write_page(contents: Contents, path: Path) -> Path:
         exclusions=contents.exclusions(),
         skipped=pd.DataFrame(contents.skipped.items(), columns=["Analysis", "Reason"]),
         plan=contents.plan,
+        reruns=sections.reruns(contents),
         standing=sections.standing_table(contents),
         methods=describe_methods(contents),
         summary=sections.numbers_table(contents.hypotheses()),

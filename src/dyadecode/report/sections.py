@@ -76,6 +76,20 @@ def own_notes(result: Result, contents: Contents) -> list[str]:
     return [note for note in _notes(result) if note not in shown]
 
 
+def reruns(contents: Contents) -> list[dict[str, Any]]:
+    """Describe each exploratory result that came after a confirmatory one."""
+    return [
+        {
+            "name": name,
+            "label": wording.HYPOTHESES[name],
+            "result": result,
+            "notes": own_notes(result, contents),
+            "table": numbers_table([result]),
+        }
+        for name, result in contents.reruns.items()
+    ]
+
+
 def _notes(result: Result) -> list[str]:
     return list(dict.fromkeys(note for _, part in walk(result) for note in part.notes))
 
@@ -133,9 +147,10 @@ def numbers_table(results: Iterable[Result]) -> pd.DataFrame:
 
 def standing_table(contents: Contents) -> pd.DataFrame:
     """Say how each result stands against the frozen plan."""
+    later = {f"{name}, rerun": result for name, result in contents.reruns.items()}
     rows = [
         (name, result.plan["status"], " ".join(result.plan["differences"]) or "None")
-        for name, result in contents.results.items()
+        for name, result in (contents.results | later).items()
         if result.plan
     ]
     return pd.DataFrame(rows, columns=["Analysis", "Status", "Differences from the plan"])

@@ -1,5 +1,6 @@
 """A report's tables, as CSV files that are safe to open in a spreadsheet."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -15,8 +16,9 @@ def save_tables(contents: Contents, folder: Path) -> list[Path]:
     """Write the summary tables and each result's own, and return the paths."""
     parts = [entry for result in contents.results.values() for entry in walk(result)]
     units = [{"result": path, **unit} for path, part in parts for unit in part.units]
+    reruns = [replace(own, analysis=f"exploratory/{name}") for name, own in contents.reruns.items()]
     tables = {
-        "results": pd.concat(result.to_frame() for result in contents.results.values()),
+        "results": pd.concat(result.to_frame() for result in (*contents.results.values(), *reruns)),
         "dyads": pd.DataFrame(units, columns=["result", "dyad", "value", "n_trials"]),
         "exclusions": contents.exclusions(),
     }

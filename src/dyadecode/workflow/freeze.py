@@ -13,7 +13,8 @@ from dyadecode.runtime.errors import InputError, suggest
 from dyadecode.study.columns import standard_name
 from dyadecode.study.plan import HYPOTHESES, PLAN_NAME, Plan, method_of, planned_options, read_plan
 from dyadecode.study.study import StudyLike, open_study
-from dyadecode.workflow.saved import ANALYSES, output_folder, result_path
+from dyadecode.workflow.confirmatory import has_result
+from dyadecode.workflow.saved import ANALYSES, output_folder
 
 logger = logging.getLogger(__name__)
 
@@ -71,7 +72,7 @@ def freeze(
         settings=analysis.settings | {"split": "dyad"},
         manifest=method_of(opened),
         input_hashes=hashes,
-        existing_results=[name for name in ANALYSES if result_path(opened, name).is_file()],
+        existing_results=[name for name in ANALYSES if has_result(folder, name)],
         replaces=[*earlier.replaces, earlier.hash] if earlier else [],
     )
     _warn_of_unreachable_tests(plan)

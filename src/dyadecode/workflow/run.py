@@ -12,14 +12,9 @@ from dyadecode.evaluate.result import FORMAT_VERSION, Result
 from dyadecode.runtime.errors import DesignError, InputError, suggest
 from dyadecode.runtime.parallel import execution
 from dyadecode.study.study import StudyLike, open_study
+from dyadecode.workflow.confirmatory import save_result
 from dyadecode.workflow.maps import save_maps
-from dyadecode.workflow.saved import (
-    ANALYSES,
-    load_contents,
-    output_folder,
-    result_path,
-    save_record,
-)
+from dyadecode.workflow.saved import ANALYSES, load_contents, output_folder, save_record
 
 logger = logging.getLogger(__name__)
 
@@ -62,7 +57,7 @@ def run(study: StudyLike, *, skip: Iterable[str] = (), **options: Any) -> Run:
         The options that all analyses share, as for `h1`.
     """
     opened = open_study(study)
-    output_folder(opened)
+    folder = output_folder(opened)
     skipped = dict.fromkeys(_known_analyses(skip), "It was left out on request.")
     results: dict[str, Result] = {}
     with execution(jobs=options.pop("jobs", None), scheduler=options.pop("scheduler", None)):
@@ -76,7 +71,7 @@ def run(study: StudyLike, *, skip: Iterable[str] = (), **options: Any) -> Run:
                     raise
                 skipped[name] = str(refusal)
                 continue
-            results[name].save(result_path(opened, name))
+            save_result(results[name], folder)
             if name == "searchlight":
                 save_maps(results[name], opened)
             logger.info("Finished %s.", name)

@@ -1,6 +1,7 @@
 """The results that lie in a study's derivatives folder, and the record of its last run."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -14,6 +15,7 @@ from dyadecode.runtime.errors import InputError
 from dyadecode.runtime.files import file_hash, write_text
 from dyadecode.study.plan import HYPOTHESES, Plan, read_plan, standing
 from dyadecode.study.study import Study
+from dyadecode.workflow.confirmatory import load_confirmatory
 from dyadecode.workflow.planted import read_truth
 
 ANALYSES = (
@@ -45,7 +47,7 @@ def output_folder(study: Study) -> Path:
 
 
 def result_path(study: Study, analysis: str) -> Path:
-    """Return the file of one analysis's result."""
+    """Return the file of one analysis's latest result."""
     return output_folder(study) / f"{analysis}.json"
 
 
@@ -59,14 +61,18 @@ def save_record(study: Study, skipped: dict[str, str]) -> None:
 
 
 def load_contents(study: Study) -> Contents:
-    """Gather the saved results for a report."""
+    """Gather the saved results for a report. A confirmatory one leads, whatever ran after it."""
     record = _read_record(output_folder(study) / _RECORD_NAME)
     plan = read_plan(study)
-    results = {}
+    results, reruns = {}, {}
     for name in (*ANALYSES, "power"):
         path = result_path(study, name)
         if path.is_file() and file_hash(path) not in record.superseded:
             results[name] = _against_current_plan(Result.load(path), plan)
+        if planned := _confirmatory(study, name, plan):
+            if name in results and results[name].plan != planned.plan:
+                reruns[name] = results[name]
+            results[name] = planned
     if not results:
         raise InputError(
             f"{output_folder(study)} holds no results. Compute them with: dyadecode run STUDY"
@@ -77,9 +83,17 @@ def load_contents(study: Study) -> Contents:
         results,
         {name: reason for name, reason in skipped.items() if name not in results},
         plan,
-        _outdated(results, study),
+        _outdated(results | reruns, study) + _changed_since(results, reruns, study),
         truth.description if (truth := read_truth(study.root)) else None,
+        reruns,
     )
+
+
+def _confirmatory(study: Study, name: str, plan: Plan | None) -> Result | None:
+    # Tables in one folder share their derivatives, but a plan's results describe its own alone.
+    if plan and name in plan.hypotheses and study.file and study.file.name == plan.study:
+        return load_confirmatory(output_folder(study), name, plan)
+    return None
 
 
 def _read_record(path: Path) -> _Record:
@@ -113,6 +127,16 @@ def _outdated(results: dict[str, Result], study: Study) -> list[str]:
             "Repeat dyadecode run before you compare them."
         )
     return warnings
+
+
+def _changed_since(results: dict[str, Result], reruns: Iterable[str], study: Study) -> list[str]:
+    """Warn of confirmatory results from an earlier state of the study, which no run can renew."""
+    if earlier := [name for name in reruns if not _describes(results[name], study)]:
+        return [
+            "The study's manifest or tables have changed since the confirmatory "
+            f"{wording.listed(earlier)} ran. Those results describe the study as it was then."
+        ]
+    return []
 
 
 def _describes(result: Result, study: Study) -> bool:
