@@ -6,6 +6,8 @@ import pytest
 from support.bold import signalling_replica
 
 import dyadecode
+from dyadecode.pipeline.sources import load_sources
+from dyadecode.study.study import open_study
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "signalling.yaml"
 
@@ -28,6 +30,15 @@ def test_the_real_events_give_the_published_behaviour(cli, shared, tmp_path):
     assert parts["naive_auroc"]["published"]["value"] == 0.566
     assert "80 of 80 preprocessed runs are missing" in result["notes"][0]
     assert "Preprocess the images first" in cli("h1", tmp_path).stderr
+
+
+def test_constants_are_added_and_milliseconds_refused(shared, tmp_path):
+    dataset = {"name": "signalling", "root": str(shared / "fmri/ds005128")}
+    manifest = {"modality": "fmri", "dataset": dataset, "constants": {"site": "one"}}
+    (tmp_path / "data_manifest.yaml").write_text(json.dumps(manifest))
+    assert set(load_sources(open_study(tmp_path)).trials["site"]) == {"one"}
+    with pytest.raises(dyadecode.InputError, match="in seconds already"):
+        load_sources(open_study(tmp_path, milliseconds=["onset"]))
 
 
 def test_the_example_manifest_fills_in_every_number_on_simulated_images(cli, shared, tmp_path):

@@ -5,20 +5,20 @@ from typing import Any
 
 import pandas as pd
 
+from dyadecode.datasets.bids import bold_events
 from dyadecode.datasets.bids.files import describe_runs, read_participants
 from dyadecode.datasets.bids.pairs import propose_pairs, settle_pairs, with_pairs
+from dyadecode.evaluate.result import Exclusion
 from dyadecode.fmri.bids import entities, events_files, preprocessed_files
 from dyadecode.fmri.runs import OTHER_EVENTS
 from dyadecode.runtime.errors import InputError
 from dyadecode.runtime.files import file_hash
-from dyadecode.study.cells import as_numbers
 from dyadecode.study.problems import quoted
 from dyadecode.study.sources import Sources
 from dyadecode.study.study import Study
-from dyadecode.study.tables import join_tables, read_table, require_columns
+from dyadecode.study.tables import join_tables
 
 _TASKS = ("deception", "control")
-_PLAIN_LABELS = ("lie", "truth")
 
 
 def propose(data: Path) -> dict[str, Any] | None:
@@ -31,7 +31,10 @@ def propose(data: Path) -> dict[str, Any] | None:
 
 
 def load(study: Study) -> Sources:
-    """List every run that has a lie or a truth. Other events are modelled, one regressor a kind."""
+    """List every run that has a lie or a truth. Other events are modelled, one regressor a kind.
+
+    A run's trials are those on which its own person deceives. The partner's are other events.
+    """
     bids, root = study.manifest.bids, _raw_root(study.data_root)
     assert bids is not None
     files = [path for path in events_files(root) if bids.task in (None, entities(path).get("task"))]
@@ -40,53 +43,72 @@ def load(study: Study) -> Sources:
         raise InputError(f"{root} holds no sub-*/func/*_events.tsv{task}. Check the bids section.")
     listed, participants = describe_runs(files), read_participants(root)
     bids, notes = settle_pairs(listed, participants, bids)
-    dyads = with_pairs(listed, participants, bids).set_index("file")["dyad"].to_dict()
-    runs, trials, spellings = {}, {}, set()
+    paired = with_pairs(listed, participants, bids)
+    paired["dyad"] = paired["dyad"].where(paired["dyad"] != "", "sub-" + paired["sub"])
+    dyads = paired.set_index("file")["dyad"].to_dict()
+    runs, trials, spellings, told = {}, {}, set(), {}
     for path in files:
-        events, is_trial = _read_events(path, study.manifest.columns, study.manifest.labels)
+        events, is_trial = bold_events.read_events(path, study.manifest)
         spellings |= set(events["label"])
         if not is_trial.any():
             continue
         names = entities(path)
         person = f"sub-{names.pop('sub')}"
         ids = {"session": names.pop("ses", "1"), "run": "_".join(names.values())}
-        ids["dyad"] = dyads[path] or person
-        if names.get("task") in _TASKS and "task" not in events:
-            events["task"] = names["task"]
-        trials[path.name] = events[is_trial].assign(deceiver=person, **ids)
-        others = events.loc[~is_trial, ["onset", "duration", "label"]].dropna(subset="onset")
+        ids["dyad"] = dyads[path]
+        game = {"task": names["task"]} if names.get("task") in _TASKS else {}
+        bold_events.refuse_other_constants(study.manifest, ids | game, path.name)
+        if "task" not in events:
+            events = events.assign(**game)
+        dyad = paired[paired["dyad"] == ids["dyad"]].drop_duplicates("person")
+        told[path], unread = bold_events.find_deceivers(
+            study, events[is_trial], person, dyad, path.name
+        )
+        notes += [note for note in unread if note not in notes]
+        is_own = told[path].reindex(events.index) == person
+        if is_own.any():
+            trials[path.name] = events[is_own].assign(deceiver=person, **ids)
+        others = events.loc[~is_own, ["onset", "duration", "label"]].dropna(subset="onset")
         runs[path] = {"person": person, OTHER_EVENTS: others.to_numpy().tolist(), **ids}
     if not runs:
         raise InputError(
             f"No event in {root} is a lie or a truth; they are {quoted(sorted(spellings))}. "
             "Say which are which in the manifest, as in labels: {bluff: lie, honest: truth}."
         )
+    if not trials:
+        raise InputError(
+            f"In {root}, every lie and truth is the partner's, by the events' deceiver or role. "
+            "Trials must be listed in the events of the deceiver's own run."
+        )
     images = preprocessed_files(study, root, list(runs))
     return Sources(
         pd.DataFrame([run | own for run, own in zip(runs.values(), images, strict=True)]),
         join_tables(trials),
+        excluded=_unscanned(runs, told),
         notes=notes,
         input_hashes={study.relative(path): file_hash(path) for path in runs},
     )
+
+
+def _unscanned(runs: dict[Path, dict[str, Any]], told: dict[Path, pd.Series]) -> list[Exclusion]:
+    """List the partners' trials in sessions where their own runs hold none. Runs share no clock."""
+    scanned = {
+        (run["dyad"], run["session"], run["person"])
+        for path, run in runs.items()
+        if (told[path] == run["person"]).any()
+    }
+    return [
+        Exclusion(
+            what=f"{count} trials of {name or 'the partner'} in {path.name}",
+            reason="the deceiver has no run whose own events list them",
+        )
+        for path, run in runs.items()
+        for name, count in told[path].value_counts().items()
+        if (run["dyad"], run["session"], name) not in scanned
+    ]
 
 
 def _raw_root(folder: Path) -> Path:
     """fMRIPrep copies no events, so its folder stands for the dataset that holds it."""
     is_derived = folder.parent.name == "derivatives" and not events_files(folder)
     return folder.parents[1] if is_derived else folder
-
-
-def _read_events(
-    path: Path, sources: dict[str, str], labels: dict[str, Any]
-) -> tuple[pd.DataFrame, pd.Series]:
-    """Return a run's events under our names for the columns, and which of them are trials."""
-    events = read_table(path, expect=["onset"])
-    sources = {"label": "label" if "label" in events else "trial_type"} | sources
-    require_columns(events, ["onset", *sources.values()], path.name)
-    events = events.assign(**{ours: events[theirs] for ours, theirs in sources.items()})
-    events = events.replace("n/a", "")
-    for name in ("onset", "duration"):
-        events[name] = as_numbers(events[name], path.name) if name in events else 0.0
-    # Event codes of 1 and 0 rarely mean lie and truth, unless their column is named for it.
-    plain = (*_PLAIN_LABELS, *(labels or (("1", "0") if sources["label"] != "trial_type" else ())))
-    return events.fillna({"duration": 0.0}), events["label"].str.casefold().isin(plain)

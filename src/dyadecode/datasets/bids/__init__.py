@@ -1,4 +1,4 @@
-"""EEG in BIDS. mne-bids reads each file with its sidecars; this package finds pairs and trials."""
+"""Pairs and trials in BIDS. mne-bids reads each EEG file with its sidecars."""
 
 from dyadecode.datasets.bids.events import load_trials
 from dyadecode.datasets.bids.recordings import load, propose

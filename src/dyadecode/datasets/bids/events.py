@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from dyadecode.datasets.bids.deceivers import named_people, people_by_role
 from dyadecode.datasets.bids.files import events_file
 from dyadecode.eeg.clocks import MatchError, fit_clock
 from dyadecode.runtime.errors import InputError
@@ -13,7 +14,7 @@ from dyadecode.study.cells import as_numbers
 from dyadecode.study.exclusions import without_excluded
 from dyadecode.study.logs import Logs
 from dyadecode.study.people import DECEIVING_ROLES
-from dyadecode.study.problems import Problems, at, quoted
+from dyadecode.study.problems import Problems, quoted
 from dyadecode.study.recordings import session_keys, with_clocks
 from dyadecode.study.renaming import with_standard_columns
 from dyadecode.study.sources import Sources
@@ -124,14 +125,12 @@ def _deceivers(
     study: Study, own: Mapping[str, str], run: pd.DataFrame, events: Mapping[str, _Events]
 ) -> pd.Series | str:
     """Say who deceives on each of the trials in one person's file."""
-    found, people = events[own["file"]], run["person"].tolist()
+    found = events[own["file"]]
     trials, is_shared = found.trials, (run["file"] == own["file"]).sum() > 1
     if "deceiver" in trials:
-        return _named_people(study, trials["deceiver"], run, found.path.name)
-    if "role" in trials and not is_shared and len(people) <= 2:
-        partner = next((person for person in people if person != own["person"]), "")
-        deceives = trials["role"].str.casefold().isin(DECEIVING_ROLES)
-        return deceives.map({True: own["person"], False: partner})
+        return named_people(study, trials["deceiver"], run, found.path.name)
+    if "role" in trials and not is_shared and len(run) <= 2:
+        return people_by_role(trials["role"], own["person"], run)
     roles = run["role"].fillna("").str.casefold() if "role" in run else run["person"]
     if len(named := run["person"][roles.isin(DECEIVING_ROLES)]) == 1:
         return str(named.iloc[0])
@@ -143,24 +142,6 @@ def _deceivers(
         "participants.tsv a role column. If each file lists its own person's trials, say "
         "constants: {role: deceiver}; if A always deceives, constants: {deceiver: A}."
     )
-
-
-def _named_people(study: Study, names: pd.Series, run: pd.DataFrame, source: str) -> pd.Series:
-    assert study.manifest.bids is not None
-    people = {
-        name.casefold(): row.person
-        for row in run.itertuples()
-        for name in (row.member, row.person.removeprefix("sub-"), row.person)
-    }
-    names = names.replace(study.manifest.bids.deceivers)
-    found = names.str.casefold().map(people)
-    if found.isna().any():
-        raise InputError(
-            f"{at(source, names.index[found.isna()])}: deceiver is {quoted(names[found.isna()])}, "
-            f"but the recordings are of {quoted(run['member'])}. Say who is who in the manifest, "
-            f"as in bids: {{deceivers: {{1: {run['member'].iloc[0]}}}}}, or exclude the session."
-        )
-    return found
 
 
 def _on_clock(
