@@ -8,8 +8,10 @@ from functools import cache, cached_property
 from importlib.metadata import version
 from typing import Any
 
+import pandas as pd
+
 from dyadecode.analyses.options import Options, chosen_model, resolve_options
-from dyadecode.analyses.selection import Selection, select
+from dyadecode.analyses.selection import Selection, find_columns, select
 from dyadecode.evaluate.core import Learner
 from dyadecode.evaluate.data import Data
 from dyadecode.evaluate.design import Preparation
@@ -20,11 +22,16 @@ from dyadecode.pipeline.table import ROLES_OF_BRAINS, load_features
 from dyadecode.runtime.parallel import execution
 from dyadecode.study.feature_table import FeatureTable
 from dyadecode.study.plan import mark
+from dyadecode.study.selection import select_trials
 from dyadecode.study.study import Study, StudyLike, open_study
 
 __all__ = ["Analysis", "Options", "open_analysis", "resolve_options"]
 
 _LIBRARIES = ("dyadecode", "mne", "numba", "numpy", "pandas", "scikit-learn", "scipy")
+# The trials that cleaning keeps are prepared again. That can add these columns, and can turn text
+# into numbers, so only the values of a column that is always text are known beforehand.
+_DERIVED_LATE = ("observer", "trial_as_listed")
+_ALWAYS_TEXT = ("question", "condition", "task")
 
 
 @dataclass(frozen=True)
@@ -65,7 +72,7 @@ class Analysis:
     @cached_property
     def table(self) -> FeatureTable:
         """The whole feature table, before any selection."""
-        return load_features(self.study, roles=self.roles)
+        return load_features(self.study, roles=self.roles, vet=self._vet)
 
     @cached_property
     def selection(self) -> Selection:
@@ -108,6 +115,17 @@ class Analysis:
             versions=dict(_versions()),
         )
         return mark(result, self.study)
+
+    def _vet(self, trials: pd.DataFrame) -> None:
+        """Refuse, before the slow work, the options that no outcome of cleaning could satisfy."""
+        adjust = [name for name in self.settings["adjust"] if name.casefold() not in _DERIVED_LATE]
+        find_columns(trials, adjust, self.by)
+        settled = {
+            name: values
+            for name, values in self.settings["where"].items()
+            if name in _ALWAYS_TEXT or name not in (*trials, *_DERIVED_LATE)
+        }
+        select_trials(trials, settled)
 
 
 @contextmanager

@@ -43,10 +43,7 @@ def select(
 ) -> Selection:
     """Keep the columns of `roles`, and the trials that meet `where` and can be compared."""
     trials = data.trials
-    adjust = [_column(trials, name) for name in adjust]
-    for name in by:
-        if name not in trials:
-            raise DesignError(f"This analysis needs a {name} column, and the trials have none.")
+    adjust = find_columns(trials, adjust, by)
     kept = select_trials(trials, where)
     if "task" in trials and not all_tasks:
         kept = kept & _is_deception(trials["task"])
@@ -77,6 +74,15 @@ def select(
         for number, curve in enumerate(_curves(data.trials[name]))
     }
     return Selection(data.assign(**covariates), tuple(covariates), excluded)
+
+
+def find_columns(trials: pd.DataFrame, adjust: Sequence[str], by: Sequence[str]) -> list[str]:
+    """Return `adjust` as the trials spell it. Refuse trials that lack one of these columns."""
+    adjust = [_column(trials, name) for name in adjust]
+    for name in by:
+        if name not in trials:
+            raise DesignError(f"This analysis needs a {name} column, and the trials have none.")
+    return adjust
 
 
 def _curves(column: pd.Series) -> list[Values]:

@@ -2,8 +2,8 @@
 
 An adapter module has ``propose(data) -> dict | None``, the manifest for a folder in its layout, and
 ``load(study) -> Sources``. One that makes features itself also has
-``feature_table(study, *, roles) -> FeatureTable | None``. One whose trials a table or markers can
-replace gives them apart, by ``load_trials(study, recordings) -> Logs``.
+``feature_table(study, *, roles, vet) -> FeatureTable | None``. One whose trials a table or markers
+can replace gives them apart, by ``load_trials(study, recordings) -> Logs``.
 """
 
 from importlib import import_module

@@ -1,5 +1,6 @@
 """An fMRI study as a feature table: a row of z statistics per trial, a column per voxel."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -29,12 +30,18 @@ SUBJECT_LEVEL = "subject_level"
 _MOST_NOTES = 5
 
 
-def feature_table(study: Study, sources: Sources) -> FeatureTable:
-    """Fit every run's models, or take them from the cache, and stack the trials' z maps."""
+def feature_table(
+    study: Study, sources: Sources, vet: Callable[[pd.DataFrame], None]
+) -> FeatureTable:
+    """Fit every run's models, or take them from the cache, and stack the trials' z maps.
+
+    `vet` may refuse the trials before any voxel is read.
+    """
     problems = Problems()
     grid, runs = _plan(study, sources, problems)
     problems.raise_any()
-    trials = pd.concat([run.trials for run in runs]).sort_index()
+    trials = _blocks_within_runs(pd.concat([run.trials for run in runs]).sort_index())
+    vet(trials)
     n_voxels = int(grid.mask.sum())
     require_memory(
         8.0 * len(trials) * n_voxels,
@@ -59,7 +66,7 @@ def feature_table(study: Study, sources: Sources) -> FeatureTable:
     heads = pd.concat([run.trials[~_repeated_kind(run)] for run in runs], ignore_index=True)
     kinds = Data(heads, np.vstack([fit["kinds"] for fit in fits]), columns)
     return FeatureTable(
-        Data(_blocks_within_runs(trials.reset_index(drop=True)), X, columns),
+        Data(trials.reset_index(drop=True), X, columns),
         excluded=[*sources.excluded, *(entry for run in runs for entry in _late(run))],
         notes=[*sources.notes, *_notes(runs, fits)],
         input_hashes=sources.input_hashes | {study.relative(f): hashes[f] for f in hashes},

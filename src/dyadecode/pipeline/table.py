@@ -1,7 +1,7 @@
 """The one way from any study to its features."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -30,25 +30,34 @@ ROLES_OF_BRAINS = {
 }
 
 
-def load_features(study: Study, *, roles: Sequence[str] = ("deceiver",)) -> FeatureTable:
+def load_features(
+    study: Study,
+    *,
+    roles: Sequence[str] = ("deceiver",),
+    vet: Callable[[pd.DataFrame], None] = lambda trials: None,
+) -> FeatureTable:
     """Return the study's feature table, with at least those of `roles` that the study has.
 
     The roles are deceiver, observer, interbrain, and peripheral for the deceiver's eye and muscle
-    channels. A recording that no role needs is not read.
+    channels. A recording that no role needs is not read. Before any feature is computed, `vet` sees
+    the trials with all their columns, and may refuse them. Cleaning can still drop some.
     """
     if study.table is not None:
         return load_user_table(study)
     own = getattr(adapter_for(study), "feature_table", None)
-    table: FeatureTable | None = own(study, roles=roles) if own else None
+    table: FeatureTable | None = own(study, roles=roles, vet=vet) if own else None
     if table is not None:
         return table
     sources = load_sources(study)
     if study.manifest.modality == "fmri":
         from dyadecode.fmri.table import feature_table
 
-        return feature_table(study, sources)
+        return feature_table(study, sources, vet)
     observers = "observer" in roles or "interbrain" in roles
-    extraction = extract(study, lay_out(study, sources, observers=observers))
+    layout = lay_out(study, sources, observers=observers)
+    layout.require_sound()
+    vet(layout.trials)
+    extraction = extract(study, layout)
     further = interbrain_columns(study, extraction) if "interbrain" in roles else []
     return assemble(extraction, roles, further)
 

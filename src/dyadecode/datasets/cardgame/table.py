@@ -1,7 +1,7 @@
 """Features from the Preprocessed epochs, which the authors have cleaned already."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -42,7 +42,9 @@ def is_cleaned(study: Study) -> bool:
     return not open_copy(study).raw
 
 
-def feature_table(study: Study, *, roles: Sequence[str]) -> FeatureTable | None:
+def feature_table(
+    study: Study, *, roles: Sequence[str], vet: Callable[[pd.DataFrame], None]
+) -> FeatureTable | None:
     """Return the features of the Preprocessed route, or None on the Raw route."""
     copy = open_copy(study)
     if copy.raw:
@@ -51,6 +53,7 @@ def feature_table(study: Study, *, roles: Sequence[str]) -> FeatureTable | None:
     sources = _without_excluded(study)
     assert sources.trials is not None
     trials = sources.trials.reset_index(drop=True)
+    vet(trials)
     wanted = [role for role in _ROLES if role == "deceiver" or role in roles]
     groups = trials.groupby(["deceiver", "observer"], sort=False)
     sessions = [Session(*people) for people, _ in groups]
