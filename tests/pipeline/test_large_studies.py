@@ -1,12 +1,16 @@
-"""Recordings' features wait in the cache, and are read one recording at a time."""
+"""A study of many recordings is handled a few of them at a time."""
+
+from weakref import WeakSet
 
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from support.memory import peak_bytes
 from support.recordings import UNCLEANED, make_raw, noise, save, write_study
 
 from dyadecode import features
+from dyadecode.cli.signals import _save_quality
 from dyadecode.pipeline import interbrain
 from dyadecode.pipeline.cleaning import Job
 from dyadecode.study import matrix
@@ -49,3 +53,19 @@ def test_nothing_is_computed_twice_with_or_without_a_cache(tmp_path, monkeypatch
     assert calls == ["_measure"] * 4 + ["_compute"] * 2
     assert np.isfinite(table.filter(like="x_ib_")).all(axis=None)
     pd.testing.assert_frame_equal(features(study, brain="interbrain", jobs=1), table)
+
+
+def test_quality_pages_are_let_go_as_they_are_saved(tmp_path, monkeypatch):
+    pages, held = WeakSet(), []
+
+    def blank(rows):
+        held.append(len(pages))
+        pages.add(figure := Figure((1, 1)))
+        return figure
+
+    monkeypatch.setattr("dyadecode.report.figures.quality._overview", blank)
+    monkeypatch.setattr("dyadecode.report.figures.quality._cards", blank)
+    _save_quality(pd.DataFrame({"lies_kept": 1, "spectrum_before": [[0.0]] * 30}), tmp_path)
+    assert held == [0, 1, 1, 1]
+    cards = {f"quality-recordings-{span}" for span in ("1-to-12", "13-to-24", "25-to-30")}
+    assert {path.stem for path in tmp_path.glob("quality/*.png")} == {"quality", *cards}

@@ -34,7 +34,7 @@ def study(tmp_path):
 
 @pytest.fixture
 def no_figures(monkeypatch):
-    monkeypatch.setattr("dyadecode.report.figures.quality.quality_figures", lambda _: {})
+    monkeypatch.setattr("dyadecode.report.figures.quality.quality_pages", lambda _: [])
 
 
 def test_features_writes_the_table_and_its_quality_control(cli, study):

@@ -1,5 +1,6 @@
 """Commands that turn recordings into cleaned signals and features."""
 
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -109,7 +110,9 @@ def _save_quality(quality: "pd.DataFrame", folder: Path) -> None:
     table = write_quality(quality, folder / "quality")
     if "spectrum_before" in quality:
         from dyadecode.report.drawing import save
-        from dyadecode.report.figures.quality import quality_figures
+        from dyadecode.report.figures.quality import quality_pages
 
-        save(quality_figures(quality), table.parent, "quality")
+        for number, (name, figure) in enumerate(quality_pages(quality)):
+            save({name: figure}, table.parent, f"quality-{name}" if number else "quality")
+            gc.collect()  # a figure refers to itself, so earlier pages would pile up
     typer.echo(f"Quality control is in {table.parent}")

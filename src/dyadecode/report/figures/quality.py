@@ -2,6 +2,7 @@
 
 import textwrap
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,12 @@ _LINE_WIDTH = 46
 _DECIBELS_BELOW_SIGNAL = 25
 
 
-@style.styled()
 def quality_figures(quality: pd.DataFrame) -> dict[str, Figure]:
+    """Return all of `quality_pages` by name."""
+    return dict(quality_pages(quality))
+
+
+def quality_pages(quality: pd.DataFrame) -> Iterator[tuple[str, Figure]]:
     """Draw an overview of all recordings, then a card for each, twelve to a figure.
 
     Parameters
@@ -29,16 +34,16 @@ def quality_figures(quality: pd.DataFrame) -> dict[str, Figure]:
         spectra there are no cards.
     """
     if not len(quality) or "lies_kept" not in quality:
-        return {}
+        return
     rows = quality.to_dict("records")
-    figures = {"overview": _overview(rows)}
+    yield "overview", _overview(rows)
     rows = [row for row in rows if _items(row, "spectrum_before")]
     for first in range(0, len(rows), _CARDS_PER_PAGE):
         page = rows[first : first + _CARDS_PER_PAGE]
-        figures[f"recordings-{first + 1}-to-{first + len(page)}"] = _cards(page)
-    return figures
+        yield f"recordings-{first + 1}-to-{first + len(page)}", _cards(page)
 
 
+@style.styled()
 def _overview(rows: list[dict[str, Any]]) -> Figure:
     figure = style.new_figure(9, 1.9 + 0.15 * min(len(rows), _MOST_NAMED_ROWS))
     panels = [_draw_trials, _draw_channels, _draw_components]
@@ -90,6 +95,7 @@ def _count_axis(axes: Axes, title: str, most: int) -> None:
     axes.locator_params(axis="x", integer=True, nbins=5)
 
 
+@style.styled()
 def _cards(rows: list[dict[str, Any]]) -> Figure:
     """Lay the cards out by hand: constrained layout would take seconds for each figure."""
     captions = [_caption(row) for row in rows]
