@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from TPLSp.TPLScode import TPLS
 
 from dyadecode import TPLSClassifier
-from dyadecode.evaluate.core import evaluate
+from dyadecode.evaluate.core import FIRST, evaluate
 from dyadecode.evaluate.data import Data, Split
 from dyadecode.evaluate.design import Preparation
 from dyadecode.evaluate.scores import Auroc
@@ -89,7 +89,7 @@ def test_the_estimator_tunes_as_the_analyses_do():
     train, test = np.flatnonzero(people < 6), np.flatnonzero(people == 6)
     model = TPLSClassifier().fit(X[train], y[train], people[train])
     splits, learner = [Split(train, {"6": test})], tpls.learner(Preparation())
-    found = evaluate(as_data(X, y, people), splits, learner, Auroc(), kept_outputs=1)
+    found = evaluate(as_data(X, y, people), splits, learner, Auroc(), keep=FIRST)
     np.testing.assert_allclose(found.scores["6"][:, 0], X[test] @ model.coef_[0], atol=1e-4)
     assert roc_auc_score(y[test], model.decision_function(X[test])) > 0.7
 

@@ -14,7 +14,7 @@ from dyadecode.analyses.context import Analysis
 from dyadecode.analyses.players import Player
 from dyadecode.analyses.questions import REMOVED, without_questions
 from dyadecode.analyses.transfer import smallest_p_note
-from dyadecode.evaluate.core import evaluate
+from dyadecode.evaluate.core import FIRST, NOTHING, evaluate
 from dyadecode.evaluate.data import Data, Matrix, Rows, Split, Values
 from dyadecode.evaluate.inference import p_value, sign_flip_null, t_interval
 from dyadecode.evaluate.relabel import Shuffle
@@ -124,7 +124,7 @@ class Referee:
             analysis.learner(**self._steps),
             Auroc(),
             Shuffle(analysis.permutations if plain else 0, analysis.seed),
-            kept_outputs=int(plain),
+            keep=FIRST if plain else NOTHING,
             description=description,
         )
         grouped: dict[str, list[str]] = {}

@@ -10,6 +10,7 @@ from dyadecode.analyses import baselines
 from dyadecode.analyses.conclusions import conclude
 from dyadecode.analyses.context import Options, open_analysis
 from dyadecode.analyses.transfer import Transfer, strata_of, transfer
+from dyadecode.evaluate.core import FIRST
 from dyadecode.evaluate.result import Result
 from dyadecode.study.study import StudyLike
 
@@ -46,7 +47,7 @@ def h1(study: StudyLike, *, split: str = "dyad", **options: Unpack[Options]) -> 
             permutations=analysis.permutations,
             seed=seed,
             split=split,
-            kept_outputs=1,
+            keep=FIRST,
             description="H1",
         )
         pooled = baselines.pooled(data, analysis.learner(center=None, adjust=()), seed)

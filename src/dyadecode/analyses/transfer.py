@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dyadecode.analyses.nulls import nulls_for, widened
-from dyadecode.evaluate.core import Learner, Scorer, evaluate
+from dyadecode.evaluate.core import NOTHING, Learner, Scorer, evaluate
 from dyadecode.evaluate.data import Data, Matrix, Values
 from dyadecode.evaluate.inference import ALPHA, jackknife_interval, p_value
 from dyadecode.evaluate.relabel import Hand, HandByBlock, Jackknife
@@ -124,7 +124,7 @@ def transfer(
     split: str = "dyad",
     scorer: Scorer | None = None,
     jackknife: bool = True,
-    kept_outputs: int = 0,
+    keep: slice = NOTHING,
     description: str = "Fitting",
 ) -> Transfer:
     """Score each dyad with a model that has not seen it, or has not seen the question.
@@ -141,8 +141,8 @@ def transfer(
     scorer : Scorer | None
         Gives (labellings, outputs), where higher is better. The stratified AUROC by default.
     jackknife : bool
-    kept_outputs : int
-        How many outputs' held-out scores to keep.
+    keep : slice
+        The outputs whose held-out scores are kept.
     description : str
         Shown beside the progress bar.
     """
@@ -157,7 +157,7 @@ def transfer(
         scorer or Auroc(),
         *nulls.values(),
         *refits,
-        kept_outputs=kept_outputs,
+        keep=keep,
         description=description,
     )
     tests = {name: rows for each in splits for name, rows in each.tests.items()}
@@ -167,7 +167,7 @@ def transfer(
     by_dyad = np.stack([nanmean(found.stack(own)) for own in names])
     means = nanmean(by_dyad)
     scores = None
-    if kept_outputs:
+    if keep != NOTHING:
         order = np.argsort(np.concatenate(list(tests.values())))
         scores = np.concatenate([found.scores[name] for name in tests])[order]
     null_means = {

@@ -33,6 +33,9 @@ Scorer: TypeAlias = Callable[[Data, Rows, Labels, Matrix], NDArray[Any]]
 For a learner with several parts it must keep the outputs apart, on the next axis.
 """
 
+NOTHING, FIRST = slice(0), slice(1)
+"""Choices of outputs."""
+
 _BATCH_CELLS = 2**23
 _LABELLINGS_WORTH_TIMING = 20
 
@@ -118,7 +121,7 @@ class _Job:
     learner: Learner
     scorer: Scorer
     labels: Labellings
-    kept_outputs: int
+    keep: slice
 
 
 def evaluate(
@@ -127,7 +130,7 @@ def evaluate(
     learner: Learner,
     scorer: Scorer,
     *relabellers: Relabeller,
-    kept_outputs: int = 0,
+    keep: slice = NOTHING,
     description: str = "Fitting",
 ) -> Evaluation:
     """Fit and score every split under the observed labels and under every other labelling.
@@ -140,8 +143,8 @@ def evaluate(
     scorer : Scorer
     *relabellers : Relabeller
         Several share each split's preparation. With none, only the observed labels are fitted.
-    kept_outputs : int
-        Keep the held-out scores of this many outputs, under the observed labels.
+    keep : slice
+        The outputs whose held-out scores, under the observed labels, are kept.
     description : str
         Shown beside the progress bar.
     """
@@ -151,7 +154,7 @@ def evaluate(
     del blocks
     # Equal labellings are fitted once, so that they tie exactly whatever the rounding.
     labels, copies = labels.distinct()
-    found = evaluate_labellings(data, splits, learner, scorer, labels, kept_outputs, description)
+    found = evaluate_labellings(data, splits, learner, scorer, labels, keep, description)
     for name, values in found.values.items():
         found.values[name] = values[copies]
     return Evaluation(found.values, found.scores, tuple(map(slice, edges, edges[1:])))
@@ -163,12 +166,12 @@ def evaluate_labellings(
     learner: Learner,
     scorer: Scorer,
     labels: Labellings,
-    kept_outputs: int = 0,
+    keep: slice = NOTHING,
     description: str = "Fitting",
 ) -> Evaluation:
     """Do what `evaluate` does, for just these labellings of all trials."""
     total = labels.shape[1]
-    job = _Job(data, learner, scorer, labels, kept_outputs)
+    job = _Job(data, learner, scorer, labels, keep)
     tasks = [
         (split, range(start, min(start + learner.task_size, total)))
         for split in splits
@@ -214,7 +217,7 @@ def _run_task(
     stream = job.learner.stream(job.data, split)
     n_batches = -(-len(chunk) // job.learner.batch_size(job.data, split))
     edges = [chunk.start + len(chunk) * index // n_batches for index in range(n_batches + 1)]
-    values, observed = [], dict[str, Matrix]()
+    values, observed = [], dict[str, list[Matrix]]()
     for start, stop in pairwise(edges):
         labels = job.labels.batch(slice(start, stop))
         reduced: dict[str, list[NDArray[Any]]] = {name: [] for name in split.tests}
@@ -222,13 +225,12 @@ def _run_task(
             for name, rows in split.tests.items():
                 scores = part(name)
                 reduced[name].append(job.scorer(job.data, rows, labels[rows], scores))
-                if job.kept_outputs and start == 0:
-                    kept = np.hstack([observed.get(name, scores[:, 0, :0]), scores[:, 0]])
-                    observed[name] = kept[:, : job.kept_outputs].copy()
+                if job.keep != NOTHING and start == 0:
+                    observed.setdefault(name, []).append(scores[:, 0].copy())
                 del scores  # or it would stay beside the next
             del part
         values += [(name, _side_by_side(parts)) for name, parts in reduced.items()]
-    return values, observed
+    return values, {name: np.hstack(own)[:, job.keep].copy() for name, own in observed.items()}
 
 
 def _side_by_side(parts: list[NDArray[Any]]) -> NDArray[Any]:

@@ -40,8 +40,8 @@ class Data:
         self._derived: dict[Any, Any] = {}
 
     def __reduce__(self) -> tuple[type["Data"], tuple[Any, ...]]:
-        # What is derived on demand must not change a job's hash.
-        return Data, (self.trials, self.features, self.columns)
+        # What is derived on demand, here or inside pandas's arrays, must not change a job's hash.
+        return Data, (self.trials.copy(), self.features, self.columns.copy())
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -130,11 +130,12 @@ class Shuffle:
         heads = np.unique(units, return_index=True)[1]
         groups = data.codes(self.within)[heads] if self.within else np.zeros(len(heads), np.intp)
         home, observed = np.argsort(groups, kind="stable"), data.labels[heads]
-        labels = np.empty((self.n, len(heads)), np.int8)
+        labels, by_unit = np.empty((self.n, len(units)), np.int8), np.empty_like(observed)
         for index in range(self.n):
             noise = np.random.default_rng([self.seed, _SHUFFLE, index]).random(len(heads))
-            labels[index, home] = observed[np.argsort(groups + noise)]
-        return labels.T[units]
+            by_unit[home] = observed[np.argsort(groups + noise)]
+            labels[index] = by_unit[units]
+        return labels.T
 
 
 @dataclass(frozen=True)

@@ -33,3 +33,9 @@ def joined(parts: Iterable[Part]) -> Part:
     if not others:
         return first
     return lambda name: np.concatenate([part(name) for part in (first, *others)], axis=2)
+
+
+def first_output(parts: Iterable[Part]) -> Part:
+    """Return a part with only the first output."""
+    first = next(iter(parts))
+    return lambda name: first(name)[:, :, :1]

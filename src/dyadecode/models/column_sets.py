@@ -10,7 +10,7 @@ from dyadecode.evaluate.core import Learner, Part, Stream, as_stream
 from dyadecode.evaluate.data import Data, Matrix, Rows, Split
 from dyadecode.evaluate.design import Design
 from dyadecode.evaluate.labellings import Labellings
-from dyadecode.evaluate.streaming import Streaming
+from dyadecode.evaluate.streaming import Streaming, first_output
 from dyadecode.models import solver, wide
 from dyadecode.models.logistic import Logistic, held_out
 
@@ -38,10 +38,13 @@ class ColumnSets(Streaming):
         def parts(labels: Labellings) -> Iterator[Part]:
             if isinstance(self.learner, Logistic):
                 for sets in _together(self.sets, len(split.train)):
-                    yield from _fit_together(self.learner, data, split, sets, labels)
+                    yield from _fit_together(
+                        self.learner.with_first_output(), data, split, sets, labels
+                    )
             else:
                 for columns in self.sets:
-                    yield from self.learner.stream(data.select(columns=columns), split)(labels)
+                    own = data.select(columns=columns)
+                    yield first_output(self.learner.stream(own, split)(labels))
 
         return parts
 

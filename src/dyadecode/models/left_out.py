@@ -11,7 +11,7 @@ from dyadecode.evaluate.core import Learner, Part, Stream, as_stream
 from dyadecode.evaluate.data import Data, Matrix, Rows, Split
 from dyadecode.evaluate.design import Design
 from dyadecode.evaluate.labellings import Labellings
-from dyadecode.evaluate.streaming import Streaming
+from dyadecode.evaluate.streaming import Streaming, first_output
 from dyadecode.models import solver, wide
 from dyadecode.models.logistic import Logistic, held_out
 from dyadecode.models.quasi_newton import column_dots
@@ -39,26 +39,30 @@ class LeftOut(Streaming):
     def stream(self, data: Data, split: Split) -> Stream:
         if not isinstance(self.learner, Logistic):
             return partial(self._each_anew, data, split)
-        design = self.learner.preparation.fit(data, split)
+        learner = self.learner.with_first_output()
+        design = learner.preparation.fit(data, split)
         if design.shape[1] > design.shape[0]:
-            return partial(self._by_row_products, self.learner, design, split)
-        return partial(_Whole(self.learner, design).parts, self.sets)
+            return partial(self._by_row_products, learner, design, split)
+        return partial(_Whole(learner, design).parts, self.sets)
 
     def _each_anew(self, data: Data, split: Split, labels: Labellings) -> Iterator[Part]:
-        yield from self.learner.stream(data, split)(labels)
-        for columns in self.sets:
+        for columns in (self.sets[0][:0], *self.sets):
             rest = data.select(columns=np.delete(np.arange(data.shape[1]), columns))
-            yield from self.learner.stream(rest, split)(labels)
+            yield first_output(self.learner.stream(rest, split)(labels))
 
     def _by_row_products(
         self, learner: Logistic, design: Design, split: Split, labels: Labellings
     ) -> Iterator[Part]:
         train, test = design.train(), design.test()
         whole = wide.row_products(train, test)
+        varies = design.weights > 0
         for columns in (self.sets[0][:0], *self.sets):
-            lost = wide.row_products(train.take(columns, 1), test.take(columns, 1))
-            short = wide.factorise(np.subtract(whole, lost, out=lost))
-            yield from as_stream(learner.on_matrices(*short), split)(labels)
+            if 2 * varies[columns].sum() > varies.sum():
+                # Taken from the whole, so large a part would leave mostly rounding error.
+                rest = wide.row_products(np.delete(train, columns, 1), np.delete(test, columns, 1))
+            else:
+                rest = whole - wide.row_products(train.take(columns, 1), test.take(columns, 1))
+            yield from as_stream(learner.on_matrices(*wide.factorise(rest)), split)(labels)
 
     def batch_size(self, data: Data, split: Split) -> int:
         return self.learner.batch_size(data, split)

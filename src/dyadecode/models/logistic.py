@@ -67,6 +67,10 @@ class Logistic(Streaming):
 
         return predict
 
+    def with_first_output(self) -> "Logistic":
+        """Return the same model with only its first penalty."""
+        return self if self.penalties is None else replace(self, penalties=self.penalties[:1])
+
     def problems(self, gram: Matrix, n_rows: int) -> list[solver.Problem]:
         """Return one problem for each penalty, from XᵀX, which is overwritten."""
         penalties = self.penalties_for(gram.trace() / n_rows)

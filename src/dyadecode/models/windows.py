@@ -69,14 +69,9 @@ class WithIntervals(Streaming):
         self._tuned = Tuned(self.windows, _inner_folds)
 
     @property
-    def n_scores(self) -> int:
-        """How many of the outputs are scores."""
-        return len(self.windows.sets) + len(self.searches)
-
-    @property
-    def n_outputs(self) -> int:
-        """The scores and the choices."""
-        return self.n_scores + 2 * len(self.searches)
+    def choice_outputs(self) -> slice:
+        """The outputs that hold the starts and stops."""
+        return slice(-2 * len(self.searches), None)
 
     def stream(self, data: Data, split: Split) -> Stream:
         fit_windows = self.windows.stream(data, split)
@@ -101,8 +96,8 @@ class WithIntervals(Streaming):
         return parts
 
     def choices(self, outputs: Matrix) -> Rows:
-        """Read (rows, searches, 2) starts and stops from held-out outputs (rows, outputs)."""
-        return outputs[:, self.n_scores :].astype(np.intp).reshape(len(outputs), -1, 2)
+        """Read (rows, searches, 2) starts and stops from held-out outputs that end in them."""
+        return outputs[:, self.choice_outputs].astype(np.intp).reshape(len(outputs), -1, 2)
 
     def batch_size(self, data: Data, split: Split) -> int:
         return self.windows.batch_size(data, split)

@@ -3,7 +3,7 @@
 import logging
 import pickle
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 class Checkpoints:
     """The saved task results of one job, in a folder named by the hash of all its inputs."""
 
-    def __init__(self, root: Path, job: object) -> None:
+    def __init__(self, root: Path, job: Sequence[object]) -> None:
         self._root = root
         self._job = job
         self._used = False
@@ -27,7 +27,8 @@ class Checkpoints:
     @cached_property
     def _folder(self) -> Path | None:
         try:
-            return self._root / str(joblib.hash((__version__, self._job)))
+            # Piece by piece, since hashing holds all that it has seen of one object.
+            return self._root / str(joblib.hash((__version__, *map(joblib.hash, self._job))))
         except (pickle.PicklingError, TypeError, AttributeError):
             return None  # a model that cannot be pickled cannot be recognised again
 
@@ -61,7 +62,7 @@ class Checkpoints:
 
     def release(self) -> Path | None:
         """Let go of the job's inputs, and return its folder if it holds anything."""
-        self._job = None
+        self._job = ()
         return self._folder if self._used else None
 
 

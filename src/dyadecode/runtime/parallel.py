@@ -123,7 +123,7 @@ def map_tasks(
     current = _execution.get() or _Execution()
     saved = None
     if resume and current.checkpoints is not None:
-        saved = Checkpoints(current.checkpoints, (function, shared, tasks))
+        saved = Checkpoints(current.checkpoints, (function, shared, *tasks))
     outcomes: dict[int, Outcome] = saved.load(range(len(tasks))) if saved else {}
     pending = [(index, task) for index, task in enumerate(tasks) if index not in outcomes]
     if seconds is not None:

@@ -30,7 +30,8 @@ def _mean_trials(data: Data, covariates: tuple[str, ...]) -> Data:
     trials = data.trials.iloc[[rows[0] for rows in groups]].reset_index(drop=True)
     for name in covariates:
         trials[name] = [data.trials[name].iloc[rows].mean() for rows in groups]
-    return Data(trials, np.stack([data.X[rows].mean(axis=0) for rows in groups]), data.columns)
+    means = [data.features.read(rows).mean(axis=0) for rows in groups]
+    return Data(trials, np.stack(means), data.columns)
 
 
 def _maps_of(maps: Data, data: Data) -> Data:

@@ -15,6 +15,7 @@ from dyadecode.analyses.importance.patterns import activation_patterns
 from dyadecode.analyses.importance.scalp import locate
 from dyadecode.analyses.transfer import Transfer, side_by_side, strata_of, transfer
 from dyadecode.eeg.channels import load_montage
+from dyadecode.evaluate.core import FIRST
 from dyadecode.evaluate.data import Rows
 from dyadecode.evaluate.inference import ALPHA
 from dyadecode.evaluate.result import Result
@@ -64,7 +65,7 @@ def importance(study: StudyLike, *, split: str = "dyad", **options: Unpack[Optio
             transfer, data, permutations=analysis.permutations, seed=analysis.seed, split=split
         )
         learner, columns = analysis.learner(), list(sets.values())
-        left_out = test(LeftOut(learner, columns), kept_outputs=1, description="Sets left out")
+        left_out = test(LeftOut(learner, columns), keep=FIRST, description="Sets left out")
         alone = test(ColumnSets(learner, columns), description="Sets alone")
         found = side_by_side([left_out, alone])
         assert found.scores is not None

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from dyadecode.evaluate.core import Learner, evaluate
+from dyadecode.evaluate.core import FIRST, Learner, evaluate
 from dyadecode.evaluate.data import Data, Matrix, Rows, Split
 from dyadecode.evaluate.design import Preparation
 from dyadecode.evaluate.labellings import Labellings
@@ -65,7 +65,7 @@ def fit_tuned(
     for index in sorted(set(chosen)):
         own = [split for split, choice in zip(splits, chosen, strict=True) if choice == index]
         (learner,) = learners(family, grid[index : index + 1])
-        found = evaluate(data, own, learner, Auroc(None), kept_outputs=1, description=description)
+        found = evaluate(data, own, learner, Auroc(None), keep=FIRST, description=description)
         for name, rows in (test for split in own for test in split.tests.items()):
             value = float(found.values[name][0, 0])
             scored[name] = Scored(rows, found.scores[name][:, 0], value, grid[index])

@@ -91,6 +91,8 @@ def map_spheres(
     regions, model = _atlas(analysis, grid, atlas, atlas_names), choosers.linear_model(analysis)
     data, excluded = choosers.usable_trials(analysis.data, one_sided)
     controlled = choosers.has_control(data.trials)
+    weights = Corrections(model).whole_brain(data)
+    del model  # it may hold a centred copy of the table, as the spheres are about to
     data, splits = maps.centred(data), leave_dyads_out(data, seed=analysis.seed, singly=singly)
     learner = Searchlight(grid.spheres(radius), analysis.selection.covariates, controlled)
     methods, tasks = ["naive", "dual_goal"][: 1 + controlled], [*choosers.TASKS[: 1 + controlled]]
@@ -108,7 +110,6 @@ def map_spheres(
     by_person = None
     if n and controlled and "deceiver" in units:
         by_person = maps.control_by_person(data, splits, replace(learner, dual_goal=False))
-    weights = Corrections(model).whole_brain(data)
 
     parts: dict[str, Result] = {}
     arrays = grid.to_arrays()

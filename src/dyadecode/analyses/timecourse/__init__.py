@@ -103,7 +103,7 @@ def timecourse(
             permutations=analysis.permutations,
             seed=analysis.seed,
             split=split,
-            kept_outputs=learner.n_outputs,
+            keep=learner.choice_outputs,
             description="Time course",
         )
         timeline = Timeline(windows, times)
