@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import pandas as pd
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 from support.reports import FURTHER, outputs, page_text, saved, write_table
 
 import dyadecode
-from dyadecode.study.plan import mark
+from dyadecode.study.plan import changed_inputs, mark
 from dyadecode.study.study import open_study
 
 
@@ -233,3 +234,66 @@ def test_a_damaged_result_can_be_replaced(study, cli):
     (outputs(study) / "h2.json").write_text("{")
     cli("h2", study)
     assert saved(study, "h2")["plan"]["status"] == "confirmatory"
+
+
+def kept(study, plan):
+    folder = outputs(study) / "confirmatory" / plan.hash[:12]
+    return {path.stem: json.loads(path.read_text()) for path in folder.iterdir()}
+
+
+def test_a_confirmatory_result_on_changed_data_replaces_none(study, cli):
+    plan, table = dyadecode.freeze(study, dyads=7, permutations=0), pd.read_csv(study)
+    results = []
+    for state in (table, table.iloc[20:], table):
+        state.to_csv(study, index=False)
+        cli("h2", study)
+        repeated = cli("h2", study)
+        results.append(saved(study, "h2"))
+    assert "has been run on 2 states of the data" in repeated.stderr
+    assert kept(study, plan) == dict(zip(["h2", "h2-2", "h2-3"], results, strict=True))
+    assert results[0]["value"] != results[1]["value"]
+
+    cli("h2", study, "--seed", 1)
+    dyadecode.write_report(study)
+    assert reported(study).loc["h2", "value"] == pytest.approx(results[2]["value"])
+    for name in ("answers", "methods"):
+        assert "H2 was run on 2 different states of the data" in section(study, name)
+    for shown in ("game.csv", *(f"{result['value']:.3f}" for result in results)):
+        assert f">{shown}<" in section(study, "plan")
+
+
+def test_a_look_at_part_of_the_sample_is_on_the_record(study, cli):
+    plan, table = dyadecode.freeze(study, dyads=7, permutations=0), pd.read_csv(study)
+    for state in (table[table["dyad"] != "d07"], table):
+        state.to_csv(study, index=False)
+        cli("h2", study)
+    sizes = {name: result["settings"]["n_dyads"] for name, result in kept(study, plan).items()}
+    assert sizes == {"h2-1-exploratory": 6, "h2-2": 7}
+    dyadecode.write_report(study)
+    assert "H2 was run on 2 different states of the data" in section(study, "answers")
+
+
+def test_reruns_on_the_same_data_are_one_state(study, cli):
+    plan = dyadecode.freeze(study, dyads=7, permutations=0)
+    for options in ([], ["--where", "session=1"], []):
+        cli("h2", study, *options)
+    dyadecode.write_report(study)
+    assert list(kept(study, plan)) == ["h2"]
+    assert "states of the data" not in page_text(study)
+
+
+@pytest.mark.parametrize(("brain", "changed"), [("deceiver", ["b.fif"]), ("both", [])])
+def test_a_further_file_is_a_change_unless_an_option_asked_for_it(brain, changed):
+    one = dyadecode.Result(analysis="h1", settings={"brain": "deceiver"}, input_hashes={"a": "1"})
+    other = replace(one, settings={"brain": brain}, input_hashes={"a": "1", "b.fif": "2"})
+    assert changed_inputs(one, other) == changed
+
+
+def test_a_damaged_record_is_reported_and_left_alone(study, cli):
+    plan = dyadecode.freeze(study, permutations=0)
+    cli("h2", study)
+    (path := outputs(study) / "confirmatory" / plan.hash[:12] / "h2.json").write_text("{")
+    cli("h2", study)
+    dyadecode.write_report(study)
+    assert path.read_text() == "{"
+    assert "h2.json cannot be read" in section(study, "answers")

@@ -28,6 +28,8 @@ class Contents:
         Says that the data are simulated, if they are.
     reruns : dict of str to Result
         By analysis, the exploratory result that came after the confirmatory one in `results`.
+    data_states : dict of str to list of Result
+        For each planned test that ran on more than one state of the data, a result for each.
     """
 
     name: str
@@ -37,6 +39,7 @@ class Contents:
     warnings: list[str] = field(default_factory=list)
     origin: str | None = None
     reruns: dict[str, Result] = field(default_factory=dict)
+    data_states: dict[str, list[Result]] = field(default_factory=dict)
 
     @property
     def quality(self) -> pd.DataFrame:
@@ -47,6 +50,14 @@ class Contents:
     def hypotheses(self) -> list[Result]:
         """Return the results of H1, H2 and H3, where they exist."""
         return [self.results[name] for name in HYPOTHESES if name in self.results]
+
+    def repeated_tests(self) -> list[str]:
+        """Say which planned tests ran on more than one state of the data."""
+        return [
+            f"The planned {name.upper()} was run on {len(states)} different states of the data, "
+            "and its p is not corrected for that."
+            for name, states in self.data_states.items()
+        ]
 
     def exclusions(self) -> pd.DataFrame:
         """List everything left out once, with the analyses that left it out."""

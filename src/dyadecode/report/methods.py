@@ -246,6 +246,7 @@ def _rest(contents: Contents) -> Iterator[str]:
         return
     yield f"An analysis plan was frozen at {plan.frozen_at} (SHA-256 {plan.hash[:12]}…)."
     yield from plan.caveats()
+    yield from contents.repeated_tests()
     confirmatory = [
         name.upper()
         for name, result in contents.results.items()

@@ -78,6 +78,7 @@ def write_page(contents: Contents, path: Path) -> Path:
         plan=contents.plan,
         reruns=sections.reruns(contents),
         standing=sections.standing_table(contents),
+        data_states=sections.data_states_table(contents),
         methods=describe_methods(contents),
         summary=sections.numbers_table(contents.hypotheses()),
         settings=sections.settings_table(contents),

@@ -9,7 +9,8 @@ import pandas as pd
 from dyadecode.evaluate.result import Result
 from dyadecode.report import wording
 from dyadecode.report.contents import Contents, walk
-from dyadecode.study.plan import HYPOTHESES, flatten
+from dyadecode.study.plan import HYPOTHESES, changed_inputs, flatten
+from dyadecode.study.problems import listing
 
 _QUESTIONS = {
     "h1": "Does lying look the same in everyone's brain?",
@@ -64,7 +65,8 @@ def leading_notes(contents: Contents) -> list[str]:
     for result in results:
         for note in _notes(result):
             holders.setdefault(note, []).append(result.analysis.upper())
-    return contents.warnings + [
+    repeated = [f"{text} “Frozen plan” lists each result." for text in contents.repeated_tests()]
+    return [*repeated, *contents.warnings] + [
         note if len(names) == len(results) else f"{wording.listed(names)}: {note}"
         for note, names in holders.items()
     ]
@@ -154,6 +156,24 @@ def standing_table(contents: Contents) -> pd.DataFrame:
         if result.plan
     ]
     return pd.DataFrame(rows, columns=["Analysis", "Status", "Differences from the plan"])
+
+
+def data_states_table(contents: Contents) -> pd.DataFrame:
+    """Give a planned test's result on each state of the data, in the order that they ran."""
+    rows = [
+        {
+            "Test": name.upper(),
+            "Status": (result.plan or {})["status"],
+            "Dyads": str(result.settings.get("n_dyads", wording.DASH)),
+            "Value": wording.number(result.value),
+            "95% interval": wording.interval(result.ci),
+            "p": wording.p_value(result.p),
+            "Files changed": listing(changed_inputs(before, result)) if before else wording.DASH,
+        }
+        for name, states in contents.data_states.items()
+        for before, result in zip([None, *states], states, strict=False)
+    ]
+    return pd.DataFrame(rows)
 
 
 def settings_table(contents: Contents) -> pd.DataFrame:

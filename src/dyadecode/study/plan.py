@@ -141,6 +141,22 @@ def standing(plan: Plan, differences: list[str]) -> dict[str, Any]:
     }
 
 
+def is_confirmatory(result: Result) -> bool:
+    """Tell whether a result followed the plan that it was marked against."""
+    return (result.plan or {}).get("status") == "confirmatory"
+
+
+def changed_inputs(one: Result, other: Result) -> list[str]:
+    """Name the files by which the data of two results of one analysis differ."""
+    ours, theirs = one.input_hashes, other.input_hashes
+    # A file that only one of them lists is no sign where another option or release chose the files.
+    alike = one.versions.get("dyadecode") == other.versions.get("dyadecode") and all(
+        one.settings.get(key) == other.settings.get(key) for key in ("brain", "manifest")
+    )
+    names = ours.keys() | theirs.keys() if alike else ours.keys() & theirs.keys()
+    return sorted(name for name in names if ours.get(name) != theirs.get(name))
+
+
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Turn nested settings into dotted keys, such as ``epoch.tmax``."""
     flat: dict[str, Any] = {}

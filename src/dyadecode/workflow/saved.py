@@ -15,7 +15,7 @@ from dyadecode.runtime.errors import InputError
 from dyadecode.runtime.files import file_hash, write_text
 from dyadecode.study.plan import HYPOTHESES, Plan, read_plan, standing
 from dyadecode.study.study import Study
-from dyadecode.workflow.confirmatory import load_confirmatory
+from dyadecode.workflow.confirmatory import History, load_history
 from dyadecode.workflow.planted import read_truth
 
 ANALYSES = (
@@ -64,12 +64,13 @@ def load_contents(study: Study) -> Contents:
     """Gather the saved results for a report. A confirmatory one leads, whatever ran after it."""
     record = _read_record(output_folder(study) / _RECORD_NAME)
     plan = read_plan(study)
+    histories = _histories(study, plan)
     results, reruns = {}, {}
     for name in (*ANALYSES, "power"):
         path = result_path(study, name)
         if path.is_file() and file_hash(path) not in record.superseded:
             results[name] = _against_current_plan(Result.load(path), plan)
-        if planned := _confirmatory(study, name, plan):
+        if name in histories and (planned := histories[name].answer):
             if name in results and results[name].plan != planned.plan:
                 reruns[name] = results[name]
             results[name] = planned
@@ -78,22 +79,29 @@ def load_contents(study: Study) -> Contents:
             f"{output_folder(study)} holds no results. Compute them with: dyadecode run STUDY"
         )
     skipped = dict.fromkeys(HYPOTHESES, "It has not been run.") | record.skipped
+    damaged = [
+        f"{path.relative_to(output_folder(study)).as_posix()} cannot be read, so an earlier result "
+        f"of the planned {name.upper()} is missing here. Restore the file."
+        for name, history in histories.items()
+        for path in history.damaged
+    ]
     return Contents(
         study.name,
         results,
         {name: reason for name, reason in skipped.items() if name not in results},
         plan,
-        _outdated(results | reruns, study) + _changed_since(results, reruns, study),
+        _outdated(results | reruns, study) + _changed_since(results, reruns, study) + damaged,
         truth.description if (truth := read_truth(study.root)) else None,
         reruns,
+        {name: states for name, own in histories.items() if len(states := own.states) > 1},
     )
 
 
-def _confirmatory(study: Study, name: str, plan: Plan | None) -> Result | None:
+def _histories(study: Study, plan: Plan | None) -> dict[str, History]:
     # Tables in one folder share their derivatives, but a plan's results describe its own alone.
-    if plan and name in plan.hypotheses and study.file and study.file.name == plan.study:
-        return load_confirmatory(output_folder(study), name, plan)
-    return None
+    if plan and study.file and study.file.name == plan.study:
+        return {name: load_history(output_folder(study), name, plan) for name in plan.hypotheses}
+    return {}
 
 
 def _read_record(path: Path) -> _Record:
