@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Unpack
 
 import numpy as np
@@ -10,7 +11,7 @@ from pandas.api.types import is_numeric_dtype
 from scipy.special import stdtr
 
 from dyadecode.analyses.conclusions import conclude
-from dyadecode.analyses.context import Analysis, Options, open_analysis
+from dyadecode.analyses.context import DERIVED_LATE, Analysis, Options, open_analysis
 from dyadecode.analyses.families import corrected_tests, output
 from dyadecode.analyses.transfer import Transfer, side_by_side, transfer
 from dyadecode.evaluate.core import Learner
@@ -77,7 +78,10 @@ def compare(
     """
     notes = ["compare uses every brain, so --brain had no effect."] * ("brain" in options)
     options.pop("brain", None)
-    with open_analysis(study, options, roles=_ROLES) as analysis:
+    asked = [behaviour] if isinstance(behaviour, str) else behaviour
+    early = [name for name in asked or () if name.strip().casefold() not in DERIVED_LATE]
+    check = partial(_named_columns, names=early)
+    with open_analysis(study, options, roles=_ROLES, check=check) as analysis:
         try:
             present = set(analysis.table.data.columns["role"])
         except UnalignedError as error:
@@ -85,7 +89,7 @@ def compare(
             present = set(analysis.table.data.columns["role"])
             notes.append(f"The observers are left out. {error}")
         roles = [role for role in _ROLES if role in present]
-        named = _behaviour_columns(analysis.table.data.trials, behaviour)
+        named = _behaviour_columns(analysis.table.data.trials, asked)
         if len(roles) + bool(named) < 2:
             raise DesignError(
                 "There is nothing to compare the deceiver's brain with: the study has no observer, "
@@ -157,25 +161,32 @@ def _find(trials: pd.DataFrame, name: str) -> str | None:
     return next((column for column in trials if column.casefold() == name.strip().casefold()), None)
 
 
-def _behaviour_columns(trials: pd.DataFrame, names: str | Sequence[str] | None) -> list[str]:
+def _behaviour_columns(trials: pd.DataFrame, names: Sequence[str] | None) -> list[str]:
     if names is None:
         usual = filter(None, (_find(trials, name) for name in _USUAL_BEHAVIOUR))
         return [
             name for name in usual if is_numeric_dtype(trials[name]) and trials[name].nunique() > 1
         ]
+    columns = _named_columns(trials, names)
+    # Not known before cleaning: text can turn into numbers once a trial is dropped.
+    for column in columns:
+        if not is_numeric_dtype(trials[column]) and trials[column].nunique() > _MOST_CATEGORIES:
+            raise InputError(
+                f"behaviour: {column} is text with more than {_MOST_CATEGORIES} different values. "
+                "If it should be a number, leave its missing cells empty."
+            )
+    return columns
+
+
+def _named_columns(trials: pd.DataFrame, names: Sequence[str]) -> list[str]:
     columns = []
-    for name in [names] if isinstance(names, str) else names:
+    for name in names:
         if (column := _find(trials, name)) is None:
             raise InputError(
                 f"behaviour: the trials have no column {name!r}. {suggest(name, trials)}"
             )
         if column == "label":
             raise InputError("behaviour: the label is what is decoded, and cannot be an input.")
-        if not is_numeric_dtype(trials[column]) and trials[column].nunique() > _MOST_CATEGORIES:
-            raise InputError(
-                f"behaviour: {column} is text with more than {_MOST_CATEGORIES} different values. "
-                "If it should be a number, leave its missing cells empty."
-            )
         columns.append(column)
     return list(dict.fromkeys(columns))
 

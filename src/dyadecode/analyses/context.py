@@ -1,7 +1,7 @@
 """What surrounds every analysis: its trials, its learner, and the record of what ran."""
 
 import platform
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -25,12 +25,12 @@ from dyadecode.study.plan import mark
 from dyadecode.study.selection import select_trials
 from dyadecode.study.study import Study, StudyLike, open_study
 
-__all__ = ["Analysis", "Options", "open_analysis", "resolve_options"]
+__all__ = ["DERIVED_LATE", "Analysis", "Options", "open_analysis", "resolve_options"]
 
 _LIBRARIES = ("dyadecode", "mne", "numba", "numpy", "pandas", "scikit-learn", "scipy")
 # The trials that cleaning keeps are prepared again. That can add these columns, and can turn text
 # into numbers, so only the values of a column that is always text are known beforehand.
-_DERIVED_LATE = ("observer", "trial_as_listed")
+DERIVED_LATE = ("observer", "trial_as_listed")
 _ALWAYS_TEXT = ("question", "condition", "task")
 
 
@@ -50,6 +50,8 @@ class Analysis:
         Trial columns that split the strata further.
     all_tasks : bool
         Keep control trials beside those of the deception task.
+    check : callable | None
+        The analysis's own refusal of trials, before any feature is computed.
     """
 
     study: Study
@@ -58,6 +60,7 @@ class Analysis:
     roles: tuple[str, ...]
     by: tuple[str, ...]
     all_tasks: bool
+    check: Callable[[pd.DataFrame], object] | None = None
 
     @property
     def permutations(self) -> int:
@@ -118,14 +121,16 @@ class Analysis:
 
     def _vet(self, trials: pd.DataFrame) -> None:
         """Refuse, before the slow work, the options that no outcome of cleaning could satisfy."""
-        adjust = [name for name in self.settings["adjust"] if name.casefold() not in _DERIVED_LATE]
+        adjust = [name for name in self.settings["adjust"] if name.casefold() not in DERIVED_LATE]
         find_columns(trials, adjust, self.by)
         settled = {
             name: values
             for name, values in self.settings["where"].items()
-            if name in _ALWAYS_TEXT or name not in (*trials, *_DERIVED_LATE)
+            if name in _ALWAYS_TEXT or name not in (*trials, *DERIVED_LATE)
         }
         select_trials(trials, settled)
+        if self.check:
+            self.check(trials)
 
 
 @contextmanager
@@ -136,6 +141,7 @@ def open_analysis(
     roles: Sequence[str] | None = None,
     by: Sequence[str] = (),
     all_tasks: bool = False,
+    check: Callable[[pd.DataFrame], object] | None = None,
 ) -> Iterator[Analysis]:
     """Check the options, and run the block on their workers, resuming an interrupted run.
 
@@ -149,7 +155,8 @@ def open_analysis(
         checkpoints=study.derivatives and study.derivatives / "checkpoints",
     ):
         loaded = tuple(roles or ROLES_OF_BRAINS[settings["brain"]])
-        yield Analysis(study, settings, chosen_model(study, options), loaded, tuple(by), all_tasks)
+        model = chosen_model(study, options)
+        yield Analysis(study, settings, model, loaded, tuple(by), all_tasks, check)
 
 
 @cache
