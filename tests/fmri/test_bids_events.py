@@ -103,6 +103,8 @@ def test_a_column_with_a_meaning_of_its_own_gets_a_note(tmp_path, column):
     [
         ({"constants": {"session": "2"}}, "constants.session is '2', but .* the session '1'"),
         ({"constants": {"task": "control"}}, "belongs to the task 'deception'"),
+        ({"markers": {"lie": "1", "truth": "2"}}, "BOLD runs hold no markers"),
+        ({"trials": "log.csv", "deceivers": {"1": "A"}}, "which a trials table or markers replace"),
         ({"constants": {"duration": "2"}}, "has that column already"),
         ({"constants": {"deceiver": "C"}}, "deceiver is 'C', but the recordings are of 'A'"),
         ({"constants": {"role": "observer"}}, "every lie and truth is the partner's"),
@@ -114,3 +116,71 @@ def test_a_column_with_a_meaning_of_its_own_gets_a_note(tmp_path, column):
 def test_a_setting_that_cannot_apply_is_refused(tmp_path, settings, message):
     with pytest.raises(InputError, match=message):
         load_sources(write_pair(tmp_path, **settings))
+
+
+def test_a_column_of_ids_must_agree_with_the_file_names(tmp_path):
+    study = write_pair(tmp_path, {"day": 2, "visit": "01"})
+    assert set(load_sources(open_study(study, columns={"session": "visit"})).trials["session"]) == {
+        "1"
+    }
+    with pytest.raises(InputError, match=r"columns.session gives '2', but .* the session '1'"):
+        load_sources(open_study(study, columns={"session": "day"}))
+
+
+def write_roles(root, roles):
+    table = pd.DataFrame({"participant_id": list(TURNS), "role": roles})
+    table.to_csv(root / "participants.tsv", sep="\t", index=False)
+
+
+@pytest.mark.parametrize(
+    ("roles", "deceivers", "n_notes"),
+    [
+        (["Receiver", "Sender"], ["sub-1B"], 0),
+        (["observer", "n/a"], ["sub-1B"], 0),
+        (["sender", "sender"], list(TURNS), 0),
+        (["buyer", "seller"], list(TURNS), 1),
+    ],
+)
+def test_participants_roles_say_who_deceives(tmp_path, roles, deceivers, n_notes):
+    study = write_pair(tmp_path)
+    write_roles(tmp_path, roles)
+    sources = load_sources(study)
+    assert onsets_by_deceiver(sources.trials) == dict.fromkeys(deceivers, EVERY_TRIAL)
+    assert (len(sources.notes), sources.excluded) == (n_notes, [])
+    assert "participants.tsv" in sources.input_hashes
+
+
+def test_a_role_in_the_events_overrules_the_participants(tmp_path):
+    study = write_pair(tmp_path)
+    write_roles(tmp_path, ["observer", "observer"])
+    with pytest.raises(InputError, match=r"say constants: \{role: deceiver\}"):
+        load_sources(study)
+    trials = load_sources(open_study(study, constants={"role": "deceiver"})).trials
+    assert onsets_by_deceiver(trials) == dict.fromkeys(TURNS, EVERY_TRIAL)
+
+
+def write_log(root, **columns):
+    log = {"dyad": 1, "deceiver": np.repeat(list(TURNS), 2), "label": ["truth", "lie"] * 2}
+    log |= {"start": [7000, 27000, 67000, 87000], **columns}
+    pd.DataFrame(log).to_csv(root / "log.csv", index=False)
+    keys = {"columns": {"onset": "start"}, "constants": {"session": "1"}, "milliseconds": ["onset"]}
+    return {"trials": "log.csv", **keys}
+
+
+@pytest.mark.parametrize("run", [{}, {"run": "deception"}])
+def test_a_trials_table_replaces_the_events(tmp_path, run):
+    study = open_study(write_pair(tmp_path), **write_log(tmp_path, **run))
+    table = dyadecode.features(study, jobs=1)
+    assert onsets_by_deceiver(table) == {"sub-1A": [7, 27], "sub-1B": [67, 87]}
+    assert table["label"].tolist() == ["truth", "lie"] * 2
+    assert "log.csv" in load_sources(study).input_hashes
+
+
+@pytest.mark.parametrize(
+    ("task", "message"), [("control", "needs a task column"), ("other", "needs a run column")]
+)
+def test_a_trials_table_must_tell_the_runs_apart(tmp_path, task, message):
+    study = open_study(write_pair(tmp_path), **write_log(tmp_path))
+    (tmp_path / f"sub-1A/func/sub-1A_task-{task}_events.tsv").write_text("onset\n1\n")
+    with pytest.raises(InputError, match=message):
+        load_sources(study)

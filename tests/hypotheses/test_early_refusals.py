@@ -94,3 +94,39 @@ def test_a_column_may_become_numeric_once_a_trial_is_dropped(tmp_path):
     onsets[-1] = 44.9  # its epoch runs past the end of the recording
     study = eeg_study(tmp_path, {"onset": onsets, "stake": ["1.50"] * 23 + ["void"]})
     assert dyadecode.h1(study, where={"stake": 1.5}, **QUICK).n_trials == 23
+
+
+@pytest.mark.usefixtures("no_slow_work")
+@pytest.mark.parametrize(
+    ("write", "keys", "message"),
+    [
+        (marker_study, {"constants": {"session": "2"}}, "constants.session is '2', but a trial"),
+        (card_game, {"labels": {"lie": "truth"}}, "labels: the cardgame adapter reads"),
+        (card_game, {"constants": {"card": "1"}}, "constants.card: .* has that column already"),
+    ],
+)
+def test_a_key_that_the_trials_cannot_follow_is_refused(tmp_path, write, keys, message):
+    with pytest.raises(InputError, match=message):
+        dyadecode.features(write(tmp_path), **keys)
+
+
+def test_constants_reach_the_markers_trials_and_leftover_keys_are_noted(tmp_path, caplog):
+    keys = {"constants": {"site": "one", "session": "1"}, "milliseconds": ["onset"]}
+    table = dyadecode.features(marker_study(tmp_path), jobs=1, **keys)
+    assert table["site"].tolist() == ["one"] * 24
+    assert "milliseconds has no effect: markers give the trials" in caplog.text
+    table.to_csv(tmp_path / "table.csv", index=False)
+    (tmp_path / "data_manifest.yaml").write_text("table: table.csv\ntrials: trials.csv")
+    dyadecode.features(tmp_path)
+    assert "trials is not read: the feature table holds its own" in caplog.text
+
+
+@pytest.mark.usefixtures("no_slow_work")
+@pytest.mark.parametrize("write", [lambda f: eeg_study(f, {}), marker_study, fmri_study, card_game])
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("trail", "no column 'trail'. Did you mean 'trial'"), ("Label", "decoded")],
+)
+def test_behaviour_that_cannot_be_used_is_refused(tmp_path, write, name, message):
+    with pytest.raises(InputError, match=f"behaviour: .*{message}"):
+        dyadecode.compare(write(tmp_path), behaviour=["Trial", "observer", name], **QUICK)

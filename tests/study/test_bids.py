@@ -118,6 +118,30 @@ def test_nobody_is_taken_for_the_deceiver_by_assumption(root, tmp_path):
     assert_every_trial_is_in_place(open_study(manifest, constants={"role": "deceiver"}))
 
 
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"constants": {"session": "2"}}, "constants.session is '2', but .* the session '1'"),
+        ({"constants": {"dyad": "s1"}}, "constants.dyad is 's1', but .* the dyad 's2'"),
+        ({"constants": {"observer": "C"}}, "observer is 'C', but the recordings are of 'A'"),
+        ({"columns": {"session": "duration"}}, "columns.session gives '0'"),
+        ({"columns": {"question": "crad"}}, "columns.question: .* has no column 'crad'"),
+        ({"bids": {"root": "bids", "deceivers": {"1": "A"}}}, "have no deceiver column"),
+    ],
+)
+def test_a_setting_that_the_events_cannot_follow_is_refused(root, tmp_path, settings, message):
+    (tmp_path / "data_manifest.yaml").write_text("bids: bids")
+    with pytest.raises(InputError, match=message):
+        load_sources(open_study(tmp_path, **settings))
+
+
+def test_constants_that_agree_with_the_files_apply(root, tmp_path):
+    constants = {"session": "01", "deceiver": "A", "observer": "B", "value": "low"}
+    trials = load_sources(open_study(init(root, tmp_path / "s"), constants=constants)).trials
+    found = trials[["session", "observer", "value"]].drop_duplicates().to_numpy().tolist()
+    assert found == [["1", "sub-s1B", "low"], ["1", "sub-s2B", "low"]]
+
+
 def test_the_manifests_pairing_overrules_the_proposal(root, tmp_path):
     (tmp_path / "data_manifest.yaml").write_text("bids: {root: bids, pairs: none}")
     assert load_sources(open_study(tmp_path)).trials["dyad"].nunique() == 4

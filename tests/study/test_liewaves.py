@@ -6,7 +6,7 @@ import shutil
 import pandas as pd
 import pytest
 
-from dyadecode import check, init
+from dyadecode import InputError, check, init
 from dyadecode.pipeline.sources import load_sources
 from dyadecode.study.study import open_study
 
@@ -49,3 +49,9 @@ def test_a_partial_download_inside_another_folder(shared, tmp_path):
         shutil.copyfile(source / name, copy / name)
     sources = load_sources(open_study(init(copy.parent, tmp_path / "s")))
     assert (len(sources.recordings), len(sources.excluded)) == (2, 52)
+
+
+def test_constants_are_added_and_another_table_is_refused(study):
+    assert set(load_sources(open_study(study, constants={"site": "one"})).trials["site"]) == {"one"}
+    with pytest.raises(InputError, match="trials: the liewaves adapter reads the dataset's own"):
+        load_sources(open_study(study, trials="mine.csv"))

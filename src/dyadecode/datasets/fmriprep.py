@@ -1,18 +1,21 @@
 """A BIDS dataset of BOLD runs that fMRIPrep has preprocessed."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from dyadecode.datasets.bids import bold_events
-from dyadecode.datasets.bids.files import describe_runs, read_participants
+from dyadecode.datasets.bids.files import PARTICIPANTS, describe_runs, read_participants
 from dyadecode.datasets.bids.pairs import propose_pairs, settle_pairs, with_pairs
 from dyadecode.evaluate.result import Exclusion
 from dyadecode.fmri.bids import entities, events_files, preprocessed_files
 from dyadecode.fmri.runs import OTHER_EVENTS
 from dyadecode.runtime.errors import InputError
 from dyadecode.runtime.files import file_hash
+from dyadecode.study.applicable import refuse_other_ids
+from dyadecode.study.logs import read_logs
 from dyadecode.study.problems import quoted
 from dyadecode.study.sources import Sources
 from dyadecode.study.study import Study
@@ -31,10 +34,7 @@ def propose(data: Path) -> dict[str, Any] | None:
 
 
 def load(study: Study) -> Sources:
-    """List every run that has a lie or a truth. Other events are modelled, one regressor a kind.
-
-    A run's trials are those on which its own person deceives. The partner's are other events.
-    """
+    """List the runs, with the trials of their events unless a table replaces those."""
     bids, root = study.manifest.bids, _raw_root(study.data_root)
     assert bids is not None
     files = [path for path in events_files(root) if bids.task in (None, entities(path).get("task"))]
@@ -45,19 +45,50 @@ def load(study: Study) -> Sources:
     bids, notes = settle_pairs(listed, participants, bids)
     paired = with_pairs(listed, participants, bids)
     paired["dyad"] = paired["dyad"].where(paired["dyad"] != "", "sub-" + paired["sub"])
-    dyads = paired.set_index("file")["dyad"].to_dict()
-    runs, trials, spellings, told = {}, {}, set(), {}
-    for path in files:
+    paired["role"] = paired["sub"].map(participants.get("role", {})).astype(object)
+    paired["run"] = paired["file"].map(_run_name)
+    sources = (_for_a_table if study.manifest.trials else _from_events)(study, root, paired)
+    hashes = {PARTICIPANTS: file_hash(root / PARTICIPANTS)} if len(participants) else {}
+    return replace(
+        sources, notes=[*notes, *sources.notes], input_hashes=sources.input_hashes | hashes
+    )
+
+
+def _run_name(path: Path) -> str:
+    return "_".join(label for key, label in entities(path).items() if key not in ("sub", "ses"))
+
+
+def _for_a_table(study: Study, root: Path, paired: pd.DataFrame) -> Sources:
+    """List every run. The table needs a run column only where a session has several."""
+    logs = read_logs(study, None)
+    assert logs is not None
+    if "task" not in logs.table and (paired["task"] == "control").any():
+        raise InputError(
+            f"{logs.files[0].name} needs a task column (deception or control), because some runs "
+            "are named task-control. Add it, or read one task alone with bids.task."
+        )
+    runs = paired[["dyad", "session", "person", "run"]].reset_index(drop=True)
+    if "run" not in logs.table and not runs.duplicated(["dyad", "session", "person"]).any():
+        runs = runs.drop(columns="run")
+    return Sources(runs.join(pd.DataFrame(preprocessed_files(study, root, list(paired["file"])))))
+
+
+def _from_events(study: Study, root: Path, paired: pd.DataFrame) -> Sources:
+    """List every run that has a lie or a truth. Other events are modelled, one regressor a kind.
+
+    A run's trials are those on which its own person deceives. The partner's are other events.
+    """
+    runs, trials, spellings, told, notes = {}, {}, set(), {}, list[str]()
+    for row in paired.to_dict("records"):
+        path, person = row["file"], row["person"]
         events, is_trial = bold_events.read_events(path, study.manifest)
         spellings |= set(events["label"])
         if not is_trial.any():
             continue
-        names = entities(path)
-        person = f"sub-{names.pop('sub')}"
-        ids = {"session": names.pop("ses", "1"), "run": "_".join(names.values())}
-        ids["dyad"] = dyads[path]
-        game = {"task": names["task"]} if names.get("task") in _TASKS else {}
-        bold_events.refuse_other_constants(study.manifest, ids | game, path.name)
+        ids = {key: row[key] for key in ("dyad", "session", "run")}
+        is_game = row["task"] in _TASKS and "task" not in study.manifest.columns
+        game = {"task": row["task"]} if is_game else {}
+        refuse_other_ids(events[is_trial], study.manifest, ids | game, path.name)
         if "task" not in events:
             events = events.assign(**game)
         dyad = paired[paired["dyad"] == ids["dyad"]].drop_duplicates("person")
@@ -77,8 +108,9 @@ def load(study: Study) -> Sources:
         )
     if not trials:
         raise InputError(
-            f"In {root}, every lie and truth is the partner's, by the events' deceiver or role. "
-            "Trials must be listed in the events of the deceiver's own run."
+            f"In {root}, every lie and truth is the partner's, by the deceiver or role in the "
+            f"events or in {PARTICIPANTS}. Trials must be listed in the events of the deceiver's "
+            "own run. To decode them all the same, say constants: {role: deceiver}."
         )
     images = preprocessed_files(study, root, list(runs))
     return Sources(

@@ -9,6 +9,7 @@ import pandas as pd
 from dyadecode.evaluate.result import Exclusion
 from dyadecode.runtime.errors import InputError
 from dyadecode.runtime.files import file_hash
+from dyadecode.study.renaming import with_constants
 from dyadecode.study.sources import Sources
 from dyadecode.study.study import Study
 from dyadecode.study.tables import read_table, require_columns
@@ -58,9 +59,10 @@ def load(study: Study) -> Sources:
     recordings = sessions[["dyad", "session"]].assign(
         person=sessions["deceiver"], file=names, sfreq=_SFREQ, unit="uV"
     )
+    trials = sessions[found].merge(pd.DataFrame({"onset": _ONSETS}), how="cross")
     return Sources(
         recordings[found],
-        sessions[found].merge(pd.DataFrame({"onset": _ONSETS}), how="cross"),
+        with_constants(trials, study.manifest, _WORKBOOK),
         excluded=[Exclusion(what=name, reason="the file is absent") for name in names[~found]],
         input_hashes={_WORKBOOK: file_hash(workbook)},
     )

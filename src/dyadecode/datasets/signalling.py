@@ -12,7 +12,7 @@ from dyadecode.runtime.errors import InputError
 from dyadecode.runtime.files import file_hash
 from dyadecode.study.cells import as_numbers
 from dyadecode.study.problems import at
-from dyadecode.study.renaming import with_standard_columns
+from dyadecode.study.renaming import with_constants
 from dyadecode.study.sources import Sources
 from dyadecode.study.study import Study
 from dyadecode.study.tables import read_table, require_columns
@@ -43,8 +43,6 @@ def load(study: Study) -> Sources:
             f"{study.data_root} holds no sub-*/func/*_events.tsv. Set dataset.root to the folder "
             "of ds005128."
         )
-    if study.manifest.milliseconds:
-        raise InputError("milliseconds: the times of ds005128 are in seconds already. Remove it.")
     recordings, trials = [], []
     for path, images in zip(files, preprocessed_files(study, study.data_root, files), strict=True):
         names, events = entities(path), _read_events(path)
@@ -53,10 +51,9 @@ def load(study: Study) -> Sources:
         others = [(trial.buttonPressTime, 0.0, trial.trial) for trial in catches.itertuples()]
         recordings.append({"person": person, "session": session, OTHER_EVENTS: others, **images})
         trials.append(_trials(events.drop(catches.index)).assign(deceiver=person, session=session))
-    constants = study.manifest.model_copy(update={"columns": {}})
     return Sources(
         pd.DataFrame(recordings),
-        with_standard_columns(pd.concat(trials, ignore_index=True), constants, "ds005128"),
+        with_constants(pd.concat(trials, ignore_index=True), study.manifest, "ds005128"),
         input_hashes={study.relative(path): file_hash(path) for path in files},
     )
 

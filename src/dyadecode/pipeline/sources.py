@@ -10,6 +10,7 @@ from dyadecode.evaluate.data import Data
 from dyadecode.runtime.errors import InputError
 from dyadecode.runtime.files import file_hash
 from dyadecode.study import exclusions
+from dyadecode.study.applicable import refuse_inapplicable, refuse_other_ids, unused_keys
 from dyadecode.study.columns import RECORDING_COLUMNS
 from dyadecode.study.feature_io import read_feature_table
 from dyadecode.study.feature_table import FeatureTable
@@ -50,6 +51,8 @@ def survey_sources(study: Study, problems: Problems, *, salvage: bool = False) -
     listed = logs = trials = None
     labels = {} if study.manifest.dataset else study.manifest.labels  # an adapter spells its own
     with problems.collect():
+        refuse_inapplicable(study.manifest)
+    with problems.collect():
         listed = _read_recordings(study)
     with problems.collect():
         if logs := _read_trials(study, listed):
@@ -83,12 +86,17 @@ def survey_sources(study: Study, problems: Problems, *, salvage: bool = False) -
 
 def complete_trials(study: Study, sources: Sources, found: pd.DataFrame) -> Sources:
     """Add the trials that markers define, numbered and without those that the manifest excludes."""
+    manifest, rules = study.manifest, study.manifest.exclude
+    given = found.filter(items=list(manifest.constants)).dropna().drop_duplicates()
+    for ids in given.astype(str).to_dict("records"):
+        refuse_other_ids(found, manifest, ids, "a trial that the markers give")
+    found = found.assign(**{k: v for k, v in manifest.constants.items() if k not in found})
     trials = with_observers(prepare_trials(found, "The markers' trials"), sources.recordings)
-    rules = study.manifest.exclude
     by_number = [rule for rule in rules if rule.trial is not None]
     Problems(exclusions.unused_rules(by_number, trials, None)).raise_any()
     kept = trials[exclusions.kept_trials(trials, rules)]
-    return replace(sources, trials=kept.reset_index(drop=True))
+    notes = [*sources.notes, *unused_keys(manifest, from_markers=True)]
+    return replace(sources, trials=kept.reset_index(drop=True), notes=notes)
 
 
 def load_user_table(study: Study) -> FeatureTable:
@@ -97,6 +105,7 @@ def load_user_table(study: Study) -> FeatureTable:
     table, rules = study.table, study.manifest.exclude
     if not isinstance(table, FeatureTable):
         table = read_feature_table(table, study.manifest)
+        table = replace(table, notes=[*table.notes, *unused_keys(study.manifest)])
     if not rules:
         return table
     Problems(exclusions.unused_rules(rules, table.data.trials, None)).raise_any()

@@ -40,6 +40,11 @@ def with_standard_columns(frame: pd.DataFrame, manifest: Manifest, source: str) 
     return table
 
 
+def with_constants(trials: pd.DataFrame, manifest: Manifest, source: str) -> pd.DataFrame:
+    """Apply `constants` alone, to trials that have our names and units already."""
+    return with_standard_columns(trials, Manifest(constants=manifest.constants), source)
+
+
 def _find(frame: pd.DataFrame, name: str, owner: str) -> str:
     known = {column.casefold(): column for column in frame}
     found = name if name in frame else known.get(name.strip().casefold())

@@ -1,11 +1,11 @@
 """One BOLD run's events, as the manifest says to read them."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 
 from dyadecode.datasets.bids.deceivers import named_people, people_by_role
+from dyadecode.datasets.bids.files import PARTICIPANTS
 from dyadecode.runtime.errors import InputError
 from dyadecode.study.cells import as_numbers
 from dyadecode.study.manifest import Manifest
@@ -35,23 +35,13 @@ def read_events(path: Path, manifest: Manifest) -> tuple[pd.DataFrame, pd.Series
     return events.fillna({"duration": 0.0}), events["label"].str.casefold().isin(plain)
 
 
-def refuse_other_constants(manifest: Manifest, named: Mapping[str, str], source: str) -> None:
-    """Refuse a constant that contradicts what a run's file name and pairing say."""
-    for name, value in named.items():
-        if (given := manifest.constants.get(name, value)).casefold() != value.casefold():
-            raise InputError(
-                f"constants.{name} is {given!r}, but {source} belongs to the {name} {value!r}. "
-                "Remove the constant."
-            )
-
-
 def find_deceivers(
     study: Study, trials: pd.DataFrame, own: str, dyad: pd.DataFrame, source: str
 ) -> tuple[pd.Series, list[str]]:
-    """Say who deceives on each trial of one person's run: they do, unless the events differ.
+    """Say who deceives on each trial of one person's run: they do, unless something says not.
 
-    A column that the manifest does not mention may mean something else. If it cannot be read, it
-    gets a note in place of a refusal.
+    The events come first, then each person's ``role`` in `dyad`. A column that the manifest does
+    not mention may mean something else. If it cannot be read, it gets a note in place of a refusal.
     """
     manifest, theirs = study.manifest, pd.Series(own, trials.index)
     assert manifest.bids is not None
@@ -69,11 +59,30 @@ def find_deceivers(
                 raise
             return theirs, [_unread("deceiver", "say who is who in bids.deceivers")]
     if "role" not in trials:
-        return theirs, []
+        deceiver, notes = _by_standing_role(own, dyad)
+        return pd.Series(deceiver, trials.index), notes
     known = trials["role"].str.casefold().isin([*DECEIVING_ROLES, *OBSERVING_ROLES])
     if "role" in mentioned or known.all():
         return people_by_role(trials["role"], own, dyad), []
     return theirs, [_unread("role", "write deceiver or observer there")]
+
+
+def _by_standing_role(own: str, dyad: pd.DataFrame) -> tuple[str, list[str]]:
+    """Read the roles of participants.tsv. A partner who was not scanned is ''."""
+    roles = dyad.set_index("person")["role"].fillna("").str.casefold()
+    deceivers = roles.index[roles.isin(DECEIVING_ROLES)]
+    if len(deceivers) == 1:
+        return str(deceivers[0]), []
+    if roles[own] in OBSERVING_ROLES:
+        # Two observers do not watch each other.
+        others = roles.index[~roles.isin(OBSERVING_ROLES)]
+        return str(others[0]) if len(others) == 1 else "", []
+    if roles[own] in ("", *DECEIVING_ROLES):
+        return own, []
+    return own, [
+        f"Some roles in {PARTICIPANTS} cannot be read, so those people's trials are taken to be "
+        "their own. If some only observe, write deceiver or observer there."
+    ]
 
 
 def _unread(column: str, remedy: str) -> str:

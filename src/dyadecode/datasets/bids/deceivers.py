@@ -9,7 +9,7 @@ from dyadecode.study.study import Study
 
 
 def named_people(study: Study, names: pd.Series, run: pd.DataFrame, source: str) -> pd.Series:
-    """Read a ``deceiver`` column, given each ``person`` of the run and their ``member`` name."""
+    """Read a column of people, given each ``person`` of the run and their ``member`` name."""
     assert study.manifest.bids is not None
     people = {
         name.casefold(): row.person
@@ -20,9 +20,10 @@ def named_people(study: Study, names: pd.Series, run: pd.DataFrame, source: str)
     found = names.str.casefold().map(people)
     if found.isna().any():
         raise InputError(
-            f"{at(source, names.index[found.isna()])}: deceiver is {quoted(names[found.isna()])}, "
-            f"but the recordings are of {quoted(run['member'])}. Say who is who in the manifest, "
-            f"as in bids: {{deceivers: {{1: {run['member'].iloc[0]}}}}}, or exclude the session."
+            f"{at(source, names.index[found.isna()])}: {names.name} is "
+            f"{quoted(names[found.isna()])}, but the recordings are of {quoted(run['member'])}. "
+            "Say who is who in the manifest, as in "
+            f"bids: {{deceivers: {{1: {run['member'].iloc[0]}}}}}, or exclude the session."
         )
     return found
 

@@ -10,6 +10,7 @@ from dyadecode.datasets.bids.deceivers import named_people, people_by_role
 from dyadecode.datasets.bids.files import events_file
 from dyadecode.eeg.clocks import MatchError, fit_clock
 from dyadecode.runtime.errors import InputError
+from dyadecode.study.applicable import refuse_other_ids
 from dyadecode.study.cells import as_numbers
 from dyadecode.study.exclusions import without_excluded
 from dyadecode.study.logs import Logs
@@ -23,7 +24,7 @@ from dyadecode.study.tables import join_tables, read_table, require_columns
 from dyadecode.study.trials import label_meanings, label_spellings
 
 _TASKS = ("deception", "control")
-_NOT_CARRIED = ["value", "sample", "trial_type", "observer", "role", "run"]
+_NOT_CARRIED = ["value", "sample", "trial_type", "observer", "run"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,7 @@ class _Events:
     path: Path
     table: pd.DataFrame
     names: pd.Series
+    is_renamed: bool
 
     @property
     def trials(self) -> pd.DataFrame:
@@ -47,6 +49,7 @@ def load_trials(study: Study, recordings: pd.DataFrame) -> Logs:
             with problems.collect():
                 events[file] = _read_events(path, study)
     problems.raise_any()
+    _refuse_unused(study, events)
     if not any(len(each.trials) for each in events.values()):
         found = quoted([name for each in events.values() for name in each.names], 8) or "absent"
         raise InputError(
@@ -64,6 +67,20 @@ def load_trials(study: Study, recordings: pd.DataFrame) -> Logs:
     if not tables:
         raise InputError("The manifest excludes every trial.")
     return Logs(join_tables(tables), [each.path for each in events.values()])
+
+
+def _refuse_unused(study: Study, events: Mapping[str, _Events]) -> None:
+    """One file may lack a column that the manifest names, but not all of them."""
+    manifest = study.manifest
+    assert manifest.bids is not None
+    if events and not any(each.is_renamed for each in events.values()):
+        first = next(iter(events.values()))
+        with_standard_columns(read_table(first.path, expect=["onset"]), manifest, first.path.name)
+    if manifest.bids.deceivers and not any("deceiver" in each.table for each in events.values()):
+        raise InputError(
+            "bids.deceivers: the events have no deceiver column. Name it, as in "
+            "columns: {deceiver: NAME}, or remove bids.deceivers."
+        )
 
 
 def _read_events(path: Path, study: Study) -> _Events:
@@ -84,7 +101,9 @@ def _read_events(path: Path, study: Study) -> _Events:
     if "label" in table:  # a misspelt label is then reported, not skipped
         labels = labels.fillna(names.where(names != "")) if labels.notna().any() else labels
     onsets = as_numbers(table["onset"], path.name, decimal=table.attrs["decimal"])
-    return _Events(path, table.assign(label=labels, onset=onsets), table.get("trial_type", names))
+    is_renamed = manifest.columns == study.manifest.columns
+    names = table.get("trial_type", names)
+    return _Events(path, table.assign(label=labels, onset=onsets), names, is_renamed)
 
 
 def _spelling(text: str, known: Mapping[str, str]) -> str | None:
@@ -102,10 +121,8 @@ def _session_trials(
         for row in run.drop_duplicates("file").to_dict("records"):
             if row["file"] in events and len(trials := events[row["file"]].trials):
                 deceivers = _deceivers(study, row, run, events)
-                trials = trials.drop(columns=_NOT_CARRIED, errors="ignore")
-                task = {"task": row["task"]} if row["task"] in _TASKS else {}
-                ids = task | {key: row[key] for key in keys}
-                listed.append((run, row["file"], trials.assign(deceiver=deceivers, **ids)))
+                trials = _carried(study, trials, row, run, events[row["file"]].path.name)
+                listed.append((run, row["file"], trials.assign(deceiver=deceivers)))
     if not listed:
         return {}
     is_clock = with_clocks(session, pd.concat([trials for *_, trials in listed]))["clock"]
@@ -121,6 +138,22 @@ def _session_trials(
     return tables
 
 
+def _carried(
+    study: Study, trials: pd.DataFrame, own: Mapping[str, str], run: pd.DataFrame, source: str
+) -> pd.DataFrame:
+    """Give trials their recording's ids, and drop BIDS's own columns unless the manifest asks."""
+    manifest = study.manifest
+    ids = {key: own[key] for key in session_keys(run)}
+    if own["task"] in _TASKS and not ("task" in manifest.columns and "task" in trials):
+        ids["task"] = own["task"]
+    refuse_other_ids(trials, manifest, ids, source)
+    unasked = {*_NOT_CARRIED} - {*manifest.columns, *manifest.constants}
+    trials = trials.drop(columns=["role", *unasked], errors="ignore")
+    if "observer" in trials and len(run) > 1:
+        trials = trials.assign(observer=named_people(study, trials["observer"], run, source))
+    return trials.assign(**ids)
+
+
 def _deceivers(
     study: Study, own: Mapping[str, str], run: pd.DataFrame, events: Mapping[str, _Events]
 ) -> pd.Series | str:
@@ -129,8 +162,17 @@ def _deceivers(
     trials, is_shared = found.trials, (run["file"] == own["file"]).sum() > 1
     if "deceiver" in trials:
         return named_people(study, trials["deceiver"], run, found.path.name)
-    if "role" in trials and not is_shared and len(run) <= 2:
-        return people_by_role(trials["role"], own["person"], run)
+    if "role" in trials:
+        is_own = trials["role"].str.casefold().isin(DECEIVING_ROLES)
+        is_asked = "role" in {*study.manifest.columns, *study.manifest.constants}
+        if not is_shared and (len(run) <= 2 or (is_asked and is_own.all())):
+            return people_by_role(trials["role"], own["person"], run)
+        if is_asked:
+            raise InputError(
+                f"role: in {found.path.name}, it does not say which of {quoted(run['member'])} "
+                "deceives. Give the deceiver in its place, as in columns: {deceiver: NAME} or "
+                "constants: {deceiver: A}."
+            )
     roles = run["role"].fillna("").str.casefold() if "role" in run else run["person"]
     if len(named := run["person"][roles.isin(DECEIVING_ROLES)]) == 1:
         return str(named.iloc[0])

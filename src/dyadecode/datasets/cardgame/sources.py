@@ -16,6 +16,7 @@ from dyadecode.datasets.cardgame.sessions import (
 from dyadecode.evaluate.result import Exclusion
 from dyadecode.runtime.errors import InputError
 from dyadecode.runtime.files import file_hash
+from dyadecode.study.renaming import with_constants
 from dyadecode.study.signal_settings import PUBLISHED
 from dyadecode.study.sources import Sources
 from dyadecode.study.study import Study
@@ -72,6 +73,7 @@ def load(study: Study) -> Sources:
         hashes[study.relative(path)] = file_hash(path)
     if "condition" not in study.manifest.where:
         notes.append(_CUE_NOTE)
+    trials = with_constants(trials, study.manifest, "The card game's log")
     return Sources(pd.DataFrame(recordings), trials, excluded, notes, hashes)
 
 

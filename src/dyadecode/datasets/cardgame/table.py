@@ -19,6 +19,7 @@ from dyadecode.runtime import cache
 from dyadecode.runtime.errors import InputError
 from dyadecode.runtime.parallel import map_tasks
 from dyadecode.study import exclusions
+from dyadecode.study.applicable import refuse_inapplicable
 from dyadecode.study.columns import column_order
 from dyadecode.study.feature_io import make_data
 from dyadecode.study.feature_table import FeatureTable
@@ -105,6 +106,7 @@ def clean_epochs(study: Study, trials: pd.DataFrame) -> dict[str, Any]:
 def _refuse_other_settings(study: Study) -> None:
     """Never ignore a setting silently."""
     manifest = study.manifest
+    refuse_inapplicable(manifest)
     for key in ("preprocess", "reject"):
         value, default = getattr(manifest, key), type(manifest).model_fields[key].default
         switched_off = not (any(dict(value).values()) if key == "preprocess" else value)
