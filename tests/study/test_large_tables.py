@@ -92,6 +92,27 @@ def test_row_groups_hold_what_pandas_would_write(tmp_path, monkeypatch):
     assert ours.schema.pandas_metadata["columns"] == plain.schema.pandas_metadata["columns"]
 
 
+@pytest.mark.parametrize("n_cells", [1, 2000, 2**21])
+def test_a_csv_reads_back_as_what_pandas_would_write(tmp_path, monkeypatch, n_cells):
+    frame, rng = make_frame(60, 12), np.random.default_rng(1)
+    frame = frame.assign(
+        remark=np.resize(['said "no", then\nyes', None, "naïve", "a\rb"], 60),
+        code=np.resize(["007", "010"], 60),
+        caught=frame["dyad"] == 1,
+        rt=np.where(frame["dyad"] == 2, np.nan, rng.random(60)),
+        onset=frame["trial"] * 2.0,
+        x_count=rng.integers(-3, 9, 60),
+        x_edge=np.resize([-0.0, 1e-45, 3.4e38, 2**24, 123456792, 1e10, 1e-7], 60),
+        **{"x_any, size": rng.normal(size=60) * 10.0 ** rng.integers(-30, 30, 60)},
+    )
+    table = read_feature_table(frame)
+    use_pieces(monkeypatch, n_cells, 1)
+    write_feature_table(table, ours := tmp_path / "ours.csv")
+    pd.testing.assert_frame_equal(features(ours), to_frame(table), check_exact=True)
+    to_frame(table).to_csv(plain := tmp_path / "plain.csv", index=False, lineterminator="\r\n")
+    pd.testing.assert_frame_equal(pd.read_csv(ours), pd.read_csv(plain), rtol=1e-14, atol=0)
+
+
 def test_a_callers_matrix_is_neither_sorted_nor_shared():
     frame = make_frame(12, 4)
     X = np.arange(24, dtype=np.float32).reshape(12, 2)
@@ -137,3 +158,9 @@ def test_writing_takes_no_second_table(tmp_path, monkeypatch, large):
     before = pa.total_allocated_bytes()
     in_numpy = peak_bytes(write_feature_table, table, tmp_path / "out.parquet")
     assert in_numpy + max(in_arrow) < 0.5 * _LARGE_BYTES
+
+
+def test_writing_a_csv_holds_little_of_its_text(tmp_path, monkeypatch, large):
+    table = read_feature_table(large)
+    use_pieces(monkeypatch, 2**18, 1)
+    assert peak_bytes(write_feature_table, table, tmp_path / "out.csv") < 0.5 * _LARGE_BYTES

@@ -16,6 +16,7 @@ from dyadecode.study.columns import column_order, describe_columns
 from dyadecode.study.exclusions import label_exclusions, trial_exclusions
 from dyadecode.study.feature_cells import read_cells
 from dyadecode.study.feature_checks import copied_rows, find_gaps
+from dyadecode.study.feature_csv import write_csv
 from dyadecode.study.feature_table import FeatureTable
 from dyadecode.study.manifest import Manifest
 from dyadecode.study.matrix import rearrange
@@ -90,12 +91,12 @@ def to_frame(table: FeatureTable, *, copy: bool = True) -> pd.DataFrame:
 
 def write_feature_table(table: FeatureTable, path: Path) -> None:
     """Write CSV or Parquet, by suffix."""
-    frame = to_frame(table, copy=False)
+    frame, data = to_frame(table, copy=False), table.data
     with atomic_path(path) as scratch:
         if tables.is_parquet(path):
-            _write_parquet(frame, len(table.data.trials.columns), scratch)
+            _write_parquet(frame, len(data.trials.columns), scratch)
         else:
-            frame.to_csv(scratch, index=False)
+            write_csv(frame[data.trials.columns], data.X, data.columns["name"], scratch)
 
 
 def _write_parquet(frame: pd.DataFrame, n_trial_columns: int, path: Path) -> None:
