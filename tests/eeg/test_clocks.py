@@ -89,3 +89,16 @@ def test_times_after_lost_samples_are_in_doubt():
     clock = fit(reference, reference + 2 - 0.3 * (np.arange(40) >= 35))
     assert clock(reference)[:35] == pytest.approx(reference[:35] + 2)
     assert np.isnan(clock(reference)[35:]).all()
+
+
+def test_a_fit_is_reused_for_the_same_markers_and_settings_alone():
+    reference = irregular(40)
+    other = reference + 2
+    other[20] += 0.03
+    clock = fit(reference, other)
+    assert fit(reference.copy(), other.copy()) is clock
+    assert (len(clock.pairs), len(fit(reference, other, tolerance=0.01).pairs)) == (40, 39)
+    other += 1
+    assert fit(reference, other).offset == pytest.approx(clock.offset + 1)
+    with pytest.raises(MatchError, match="share no marker"):
+        fit_clock((reference, ["t"] * 40), (other, ["u"] * 40))

@@ -6,6 +6,7 @@ while a line is refitted, and the best must clearly beat the others.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -17,6 +18,7 @@ _SECONDS_TO_SEE_DRIFT = 10
 _ANCHORS, _NEIGHBOURS, _SEEDS_PER_ANCHOR = 16, 12, 6
 _SHARE_MATCHED = 0.75
 _CLEARLY_TIGHTER = 4
+_FITS_REMEMBERED = 1024
 
 
 class MatchError(InputError):
@@ -80,10 +82,26 @@ def fit_clock(
     start_together : bool
         Among pairings that fit about equally well, prefer those without an offset.
     """
+    first, second = (
+        (np.asarray(times, float).tobytes(), tuple(names)) for times, names in (reference, other)
+    )
+    return _fit(first, second, tolerance, resolution, minimum, start_together)
+
+
+# Each analysis lays the study out anew, and some do so twice, always from the same markers.
+@lru_cache(_FITS_REMEMBERED)
+def _fit(
+    reference: tuple[bytes, Sequence[str]],
+    other: tuple[bytes, Sequence[str]],
+    tolerance: float,
+    resolution: float,
+    minimum: int,
+    start_together: bool,
+) -> Clock:
     shared = {name: code for code, name in enumerate(sorted(set(reference[1]) & set(other[1])))}
     if not shared:
         raise MatchError("they share no marker")
-    a, b = _Markers(*reference, shared), _Markers(*other, shared)
+    a, b = (_Markers(np.frombuffer(times), names, shared) for times, names in (reference, other))
     flipped = len(a.times) > len(b.times)  # anchors come from the list that lacks fewer partners
     found = _pairings(b, a, tolerance) if flipped else _pairings(a, b, tolerance)
     pairings = [pairs[:, ::-1] if flipped else pairs for pairs in found]
@@ -93,7 +111,9 @@ def fit_clock(
         strong = [p for p in strong if abs(_through(p, a, b).offset) <= tolerance] or strong
     pairs, by_count = _choose(strong, a, b, resolution, minimum)
     doubts = _doubts(pairs, a, b) + a.start - tolerance
-    return replace(_through(pairs, a, b), doubts=doubts, by_count=by_count)
+    clock = replace(_through(pairs, a, b), doubts=doubts, by_count=by_count)
+    clock.pairs.flags.writeable = clock.doubts.flags.writeable = False  # callers share them
+    return clock
 
 
 class _Markers:
