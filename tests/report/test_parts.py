@@ -1,5 +1,6 @@
 import csv
 import re
+import weakref
 from dataclasses import replace
 
 import pandas as pd
@@ -9,12 +10,14 @@ from hypothesis import strategies as st
 from support.reports import write_table
 
 import dyadecode
-from dyadecode.report import wording
+from dyadecode.report import drawing, wording
 from dyadecode.report.charts import Scale
 from dyadecode.report.contents import Contents
-from dyadecode.report.drawing import file_stems
+from dyadecode.report.drawing import file_stems, save
 from dyadecode.report.explorer import study_explorer
+from dyadecode.report.figures import quality
 from dyadecode.report.methods import describe_methods
+from dyadecode.report.pictures import save_pictures
 from dyadecode.report.spreadsheets import write_csv
 from dyadecode.study.manifest import Manifest
 
@@ -116,3 +119,47 @@ def test_figures_named_by_users_get_safe_and_distinct_files(names):
     stems = file_stems(names, "quality")
     assert len(set(stems)) == len(names)
     assert all(re.fullmatch(r"[a-z0-9_-]+", stem) for stem in stems)
+
+
+def test_a_figure_is_laid_out_once_for_all_formats(h1, tmp_path, monkeypatch):
+    figure, layouts = h1.plot(), []
+    engine = figure.get_layout_engine()
+    execute = engine.execute
+    monkeypatch.setattr(engine, "execute", lambda figure: layouts.append(execute(figure)))
+    assert save([("main", figure)], tmp_path, "h1", ("svg", "pdf", "png")) == {
+        "main": tmp_path / "h1.svg"
+    }
+    assert len(layouts) == 1
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["h1.pdf", "h1.png", "h1.svg"]
+
+
+def test_the_page_holds_two_quality_pages_at_most(tmp_path, monkeypatch):
+    row = {"dyad": "d", "session": "1", "lies": 2, "truths": 2, "lies_kept": 2, "truths_kept": 2}
+    row |= dict.fromkeys(["frequencies", "spectrum_before", "spectrum_after"], (1.0, 2.0, 3.0))
+    table = pd.DataFrame([row | {"person": str(number)} for number in range(5)])
+    alive, counts, cards = weakref.WeakSet(), [], quality._cards
+
+    def counted(rows):
+        alive.add(figure := cards(rows))
+        counts.append(len(alive))
+        return figure
+
+    monkeypatch.setattr(quality, "_CARDS_PER_PAGE", 1)
+    monkeypatch.setattr(quality, "_cards", counted)
+    save_pictures({"quality": table}, tmp_path)
+    assert (len(counts), max(counts)) == (5, 2)
+    assert (tmp_path / "figures" / "quality-recordings-5-to-5.pdf").is_file()
+
+
+def test_figures_are_drawn_again_when_their_result_or_files_change(tmp_path, monkeypatch):
+    drawn, draw = [], drawing.draw
+    monkeypatch.setattr(drawing, "draw", lambda own: drawn.append(own.value) or draw(own))
+    result = dyadecode.Result(analysis="h2", statistic="auroc_gain", value=0.1, ci=(0.0, 0.3))
+    first = save_pictures({"h2": result}, tmp_path)
+    assert (save_pictures({"h2": result}, tmp_path), drawn) == (first, [0.1])
+    (tmp_path / "figures" / "h2.png").write_bytes(b"an exploratory rerun's")
+    save_pictures({"h2": result}, tmp_path)
+    (tmp_path / "figures" / "h2.pdf").unlink()
+    save_pictures({"h2": result}, tmp_path)
+    save_pictures({"h2": replace(result, value=0.2)}, tmp_path)
+    assert drawn == [0.1, 0.1, 0.1, 0.2]

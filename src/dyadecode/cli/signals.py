@@ -1,6 +1,5 @@
 """Commands that turn recordings into cleaned signals and features."""
 
-import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -112,7 +111,5 @@ def _save_quality(quality: "pd.DataFrame", folder: Path) -> None:
         from dyadecode.report.drawing import save
         from dyadecode.report.figures.quality import quality_pages
 
-        for number, (name, figure) in enumerate(quality_pages(quality)):
-            save({name: figure}, table.parent, f"quality-{name}" if number else "quality")
-            gc.collect()  # a figure refers to itself, so earlier pages would pile up
+        save(quality_pages(quality), table.parent, "quality")
     typer.echo(f"Quality control is in {table.parent}")

@@ -27,4 +27,4 @@ def save_figures(result: "Result", folder: Path) -> list[Path]:
     """Write a result's figures as PNG files named after its analysis, the main one first."""
     from dyadecode.report.drawing import draw, save
 
-    return save(draw(result), folder, result.analysis)
+    return list(save(draw(result).items(), folder, result.analysis).values())

@@ -3,7 +3,7 @@
 import base64
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from dyadecode.evaluate.result import Result
 from dyadecode.report.figures import generic
-from dyadecode.report.figures.style import styled
+from dyadecode.report.figures.style import fix_layout, styled
 from dyadecode.runtime.files import atomic_path
 
 _MODULES = {
@@ -67,13 +67,18 @@ def safe_name(text: str) -> str:
 
 
 def save(
-    figures: dict[str, Figure], folder: Path, stem: str, suffixes: Sequence[str] = ("png",)
-) -> list[Path]:
-    """Write every figure in every format, and return the paths."""
-    paths = []
-    for name, figure in zip(file_stems(list(figures), stem), figures.values(), strict=True):
+    figures: Iterable[tuple[str, Figure]],
+    folder: Path,
+    stem: str,
+    suffixes: Sequence[str] = ("png",),
+) -> dict[str, Path]:
+    """Write each named figure in every format as it comes, and return the first format's paths."""
+    paths: dict[str, Path] = {}
+    for name, figure in figures:
+        own = file_stems([*paths, name], stem)[-1]
         for suffix in suffixes:
-            paths.append(folder / f"{name}.{suffix}")
-            with atomic_path(paths[-1]) as scratch:
+            with atomic_path(path := folder / f"{own}.{suffix}") as scratch:
                 scratch.write_bytes(render(figure, suffix))
+            paths.setdefault(name, path)
+            fix_layout(figure)  # the first format's serves the others
     return paths

@@ -2,35 +2,24 @@
 
 import base64
 import hashlib
-from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.figure import Figure
 
 from dyadecode import __version__
 from dyadecode.evaluate.result import Result
-from dyadecode.report import drawing, sections, wording
+from dyadecode.report import sections, wording
 from dyadecode.report.charts import Histogram, Scale
 from dyadecode.report.contents import Contents
 from dyadecode.report.explorer import published_explorer, study_explorer
-from dyadecode.report.figures import style
-from dyadecode.report.figures.quality import quality_figures
 from dyadecode.report.methods import describe_methods
+from dyadecode.report.pictures import save_pictures
 from dyadecode.report.spreadsheets import save_tables
 from dyadecode.runtime.files import write_text
-from dyadecode.runtime.parallel import map_tasks
 from dyadecode.study.plan import HYPOTHESES
-
-
-@dataclass(frozen=True)
-class _Picture:
-    caption: str
-    stem: str
-    uri: str
 
 
 def write_page(contents: Contents, path: Path) -> Path:
@@ -38,15 +27,7 @@ def write_page(contents: Contents, path: Path) -> Path:
     subjects: dict[str, Result | pd.DataFrame] = dict(contents.results)
     if len(contents.quality):
         subjects["quality"] = contents.quality
-    saved = map_tasks(
-        _save_pictures,
-        path.parent / "figures",
-        list(subjects.items()),
-        description="Drawing",
-        processes=True,
-        seconds=len(subjects),
-    )
-    pictures = dict(zip(subjects, saved, strict=True))
+    pictures = save_pictures(subjects, path.parent)
     save_tables(contents, path.parent / "tables")
     further = [
         {
@@ -104,23 +85,6 @@ def write_published_page(result: Result, path: Path) -> Path:
             "Paired tests, as published": sections.as_text(tests),
         },
     )
-
-
-def _save_pictures(folder: Path, subject: tuple[str, Result | pd.DataFrame]) -> list[_Picture]:
-    name, source = subject
-    with style.styled():
-        figures: dict[str, Figure] = (
-            drawing.draw(source) if isinstance(source, Result) else quality_figures(source)
-        )
-    paths = drawing.save(figures, folder, name, ("svg", "pdf", "png"))
-    return [
-        _Picture(
-            wording.caption(caption),
-            path.stem,
-            drawing.data_uri(path.read_bytes(), "image/svg+xml"),
-        )
-        for caption, path in zip(figures, paths[::3], strict=True)
-    ]
 
 
 def _render(template: str, path: Path, **values: Any) -> Path:

@@ -1,5 +1,6 @@
 """What cleaning did to each recording, for a reviewer to check."""
 
+import gc
 import textwrap
 from collections import Counter
 from collections.abc import Iterator
@@ -19,11 +20,6 @@ _LINE_WIDTH = 46
 _DECIBELS_BELOW_SIGNAL = 25
 
 
-def quality_figures(quality: pd.DataFrame) -> dict[str, Figure]:
-    """Return all of `quality_pages` by name."""
-    return dict(quality_pages(quality))
-
-
 def quality_pages(quality: pd.DataFrame) -> Iterator[tuple[str, Figure]]:
     """Draw an overview of all recordings, then a card for each, twelve to a figure.
 
@@ -39,6 +35,8 @@ def quality_pages(quality: pd.DataFrame) -> Iterator[tuple[str, Figure]]:
     yield "overview", _overview(rows)
     rows = [row for row in rows if _items(row, "spectrum_before")]
     for first in range(0, len(rows), _CARDS_PER_PAGE):
+        if first:
+            gc.collect()  # a figure refers to itself, so the pages already saved would pile up
         page = rows[first : first + _CARDS_PER_PAGE]
         yield f"recordings-{first + 1}-to-{first + len(page)}", _cards(page)
 
@@ -103,7 +101,7 @@ def _cards(rows: list[dict[str, Any]]) -> Figure:
     text = 0.42 + 0.135 * max(caption.count("\n") + 1 for caption in captions)
     height = heading + -(-len(rows) // _CARDS_ACROSS) * (title + plot + text)
     figure = style.new_figure(9, height)
-    figure.set_layout_engine("none")
+    style.fix_layout(figure)
     for index, (row, caption) in enumerate(zip(rows, captions, strict=True)):
         down, across = divmod(index, _CARDS_ACROSS)
         bottom = height - heading - down * (title + plot + text) - title - plot

@@ -92,6 +92,14 @@ def new_figure(width: float = 8.0, height: float = 3.4) -> Figure:
         return _StyledFigure(figsize=(width, height), layout="constrained")
 
 
+def fix_layout(figure: Figure) -> None:
+    """Leave the axes where they are. With any engine, even "none", each save draws twice."""
+    with matplotlib.rc_context(
+        {"figure.autolayout": False, "figure.constrained_layout.use": False}
+    ):
+        figure.set_layout_engine(None)
+
+
 def plain_log_ticks(axis: Axis) -> None:
     """Label a logarithmic axis with ordinary numbers; Matplotlib's own labels are formulas."""
     axis.set_major_formatter(StrMethodFormatter("{x:g}"))
