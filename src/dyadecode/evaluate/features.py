@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from dyadecode.evaluate.arrays import Matrix, Rows
-from dyadecode.runtime.kernels import kernel
 
 
 class Features(ABC):
@@ -52,10 +51,12 @@ class Stored(Features):
         return len(self._matrix), self._matrix.shape[1]
 
     def fill(self, out: Matrix, rows: Rows, columns: Rows | None) -> None:
+        from dyadecode.evaluate import gather  # loads Numba, which a cached table does not need
+
         if columns is None:
-            _copy_rows(self._matrix, rows, out)
+            gather.copy_rows(self._matrix, rows, out)
         else:
-            _copy_cells(self._matrix, rows, columns, out)
+            gather.copy_cells(self._matrix, rows, columns, out)
 
     def __reduce__(self) -> tuple[type["Stored"], tuple[Matrix]]:
         return Stored, (self._matrix,)
@@ -81,19 +82,3 @@ class Subset(Features):
         if self.columns is not None:
             columns = self.columns if columns is None else self.columns[columns]
         self.source.fill(out, rows if self.rows is None else self.rows[rows], columns)
-
-
-@kernel
-def _copy_rows(matrix: Matrix, rows: Rows, out: Matrix) -> None:
-    for row in range(len(rows)):
-        source, target = matrix[rows[row]], out[row]
-        for column in range(len(target)):
-            target[column] = source[column]
-
-
-@kernel
-def _copy_cells(matrix: Matrix, rows: Rows, columns: Rows, out: Matrix) -> None:
-    for row in range(len(rows)):
-        source, target = matrix[rows[row]], out[row]
-        for column in range(len(target)):
-            target[column] = source[np.uintp(columns[column])]
