@@ -87,6 +87,7 @@ ROWS = [
         ("H1",),
         {},
     ),
+    (f"{QUESTIONS}, and so does position", {"questions": True, "trend": "block"}, (), {}),
 ]
 
 

@@ -14,7 +14,7 @@ from sklearn.model_selection import LeaveOneGroupOut
 
 import dyadecode
 from dyadecode import DesignError, InputError, Result
-from dyadecode.analyses.choosers import two_sided_choosers
+from dyadecode.analyses.choosers import Hands, two_sided_choosers
 from dyadecode.analyses.searchlight import maps
 from dyadecode.datasets.simulation.signalling import REGIONS, simulate_estimates
 from dyadecode.evaluate.design import Preparation
@@ -85,7 +85,7 @@ def test_a_permutation_equals_a_fresh_analysis_of_its_labels(small, what):
     data, grid = small
     splits, learner = leave_dyads_out(data), Searchlight(grid.spheres(2), dual_goal=True)
     swap = Exchange(what, 2, 0, "dyad")
-    null = maps.null_maxima(data, splits, learner, grid, [swap])[0]
+    null = maps.null_maxima(data, splits, learner, grid, Hands(), [swap])[0]
     for labels, maxima in zip(swap(data).T, null, strict=True):
         fresh = maps.aurocs(data.assign(label=labels), splits, learner, ["deception"])[0]
         expected = [maps.enhance(maps.t_map(by_dyad), grid).max() for by_dyad in fresh]

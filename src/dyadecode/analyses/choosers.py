@@ -1,12 +1,13 @@
 """The people whose choices can be compared between a deception task and its control."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from dyadecode.analyses.context import Analysis
-from dyadecode.analyses.nulls import nulls_for
+from dyadecode.analyses.nulls import nulls_for, questions_lost
 from dyadecode.analyses.transfer import smallest_p_note
 from dyadecode.evaluate.data import Data
 from dyadecode.evaluate.relabel import Given, Hand, HandByBlock
@@ -97,18 +98,27 @@ def usable_trials(data: Data, one_sided: float) -> tuple[Data, list[Exclusion]]:
     return data, excluded
 
 
-def deception_hands(data: Data, n: int, seed: int) -> tuple[list[Given], list[str]]:
+@dataclass(frozen=True)
+class Hands:
+    """H1's hand nulls, what each loses of the link with questions, and notes on the schedule."""
+
+    labellings: Sequence[Given] = ()
+    lost: Sequence[float] = ()
+    notes: Sequence[str] = ()
+
+
+def deception_hands(data: Data, n: int, seed: int) -> Hands:
     """Return H1's hand nulls on the deception trials, with the control task's labels kept."""
     rows = data.labels < CONTROL
     own = data.select(rows=rows)
     nulls, notes = nulls_for(own, "dyad", n, seed)
-    hands = []
-    for null in nulls.values():
-        if isinstance(null, Hand | HandByBlock):
-            labels = np.repeat(data.labels[:, None], n, axis=1)
-            labels[rows] = null(own)
-            hands.append(Given(labels))
-    return hands, notes
+    hands = [null for null in nulls.values() if isinstance(null, Hand | HandByBlock)]
+    labellings = []
+    for hand in hands:
+        labels = np.repeat(data.labels[:, None], n, axis=1)
+        labels[rows] = hand(own)
+        labellings.append(Given(labels))
+    return Hands(labellings, questions_lost(own, hands), notes)
 
 
 def swap_units(data: Data) -> list[str]:

@@ -1,11 +1,13 @@
 """The nulls that a held-out score must beat. Each keeps something that is not a trace of lying."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import chdtrc
 
 from dyadecode.analyses.baselines import STRONG_LINK, trial_order
 from dyadecode.evaluate.core import Relabeller
-from dyadecode.evaluate.data import Data, Values
+from dyadecode.evaluate.data import Data, Rows, Values
 from dyadecode.evaluate.relabel import Hand, HandByBlock, Shuffle, Swap
 from dyadecode.evaluate.schedule import RECOUNTED, blocks_of, numbered_through_study
 from dyadecode.evaluate.scores import nanmean
@@ -69,6 +71,48 @@ def widened(observed: Values, null: Values) -> Values:
     usual = nanmean(_variance(null - expected[:, None]))
     factor = np.sqrt(np.divide(own, usual, out=np.ones_like(own), where=usual > 1e-18))
     return np.asarray(means + (np.fmax(factor, 1) - 1) * (means - nanmean(means)))
+
+
+def questions_lost(data: Data, hands: Sequence[Hand | HandByBlock]) -> list[float]:
+    """Return the share of the first hand's link with questions that each of the hands loses."""
+    if not hands or not (isinstance(hands[0], Hand) and hands[0].align == "question"):
+        return [0.0] * len(hands)
+    questions = data.codes("question")
+    by_chance = np.square(np.bincount(questions) / len(questions)).sum()
+    shares = [0.0]
+    for hand in hands[1:]:
+        kept = 0.0
+        if isinstance(hand, Hand) and by_chance < 1:
+            slots = hand.slots(data)
+            alike = _pairs(slots * (questions.max() + 1) + questions) / max(_pairs(slots), 1)
+            kept = max((alike - by_chance) / (1 - by_chance), 0)
+        # A weak link is learnt and scored through the same labels, so it falls with the square.
+        shares.append(float(1 - kept**2))
+    return shares
+
+
+def raised(handed: Sequence[Values], lost: Sequence[float]) -> list[Values]:
+    """Raise each hand null's AUROCs by what it loses of the first one's lead over one half.
+
+    A hand by question loses the link with position, and a hand by position that with questions.
+    The observed labels have both, and would beat either. Together, two links give at most about the
+    sum of their leads.
+
+    Parameters
+    ----------
+    handed : sequence of ndarray, shape (labellings, ...)
+    lost : sequence of float
+        From `questions_lost`.
+    """
+    return [
+        np.minimum(values + share * np.fmax(nanmean(handed[0]) - 0.5, 0), 1) if share else values
+        for values, share in zip(handed, lost, strict=True)
+    ]
+
+
+def _pairs(groups: Rows) -> int:
+    sizes = np.unique(groups, return_counts=True)[1]
+    return int(sizes @ (sizes - 1))
 
 
 def _variance(values: Values) -> Values:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dyadecode.analyses.nulls import nulls_for, widened
+from dyadecode.analyses.nulls import nulls_for, questions_lost, raised, widened
 from dyadecode.evaluate.core import NOTHING, Learner, Scorer, evaluate
 from dyadecode.evaluate.data import Data, Matrix, Values
 from dyadecode.evaluate.inference import ALPHA, jackknife_interval, p_value
@@ -170,12 +170,12 @@ def transfer(
     if keep != NOTHING:
         order = np.argsort(np.concatenate(list(tests.values())))
         scores = np.concatenate([found.scores[name] for name in tests])[order]
-    null_means = {
-        name: widened(by_dyad[:, 0], by_dyad[:, block])
-        if isinstance(null, Hand | HandByBlock)
-        else means[block]
-        for (name, null), block in zip(nulls.items(), found.blocks, strict=False)
-    }
+    blocks = dict(zip(nulls, found.blocks, strict=False))
+    null_means = {name: means[block] for name, block in blocks.items()}
+    hands = {name: null for name, null in nulls.items() if isinstance(null, Hand | HandByBlock)}
+    handed = [widened(by_dyad[:, 0], by_dyad[:, blocks[name]]) for name in hands]
+    lost = questions_lost(data, list(hands.values()))
+    null_means.update(zip(hands, raised(handed, lost), strict=True))
     if null_means:
         notes += smallest_p_note(min(map(len, null_means.values())), permutations, n_dyads)
     left_out = means[found.blocks[-1]] if refits else means[:0]

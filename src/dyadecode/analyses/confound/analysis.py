@@ -80,7 +80,7 @@ def compare_corrections(
     seed, images = analysis.seed, subject_level(analysis, data)
     splits = leave_dyads_out(data, seed=seed, singly=as_published)
     n = analysis.permutations
-    hands, on_schedule = choosers.deception_hands(data, 0 if as_published else n, seed)
+    hands = choosers.deception_hands(data, 0 if as_published else n, seed)
     trials = measure(
         data, splits, learner, permutations=n, seed=seed, hands=hands, description="Confound"
     )
@@ -107,7 +107,7 @@ def compare_corrections(
             "tuning": learner.describe(data, splits),
         },
     )
-    notes = choosers.reach_note(data, n) + notes_on(result, data) + on_schedule
+    notes = [*choosers.reach_note(data, n), *notes_on(result, data), *hands.notes]
     return replace(result, notes=notes, conclusion=conclusion(result))
 
 

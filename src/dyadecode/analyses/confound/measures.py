@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
-from dyadecode.analyses.choosers import swap_units
-from dyadecode.analyses.nulls import widened
+from dyadecode.analyses.choosers import Hands, swap_units
+from dyadecode.analyses.nulls import raised, widened
 from dyadecode.analyses.transfer import Transfer
 from dyadecode.evaluate.core import Relabeller, evaluate
 from dyadecode.evaluate.data import Data, Split, Values
@@ -115,23 +115,22 @@ def measure(
     *,
     permutations: int = 0,
     seed: int = 0,
-    hands: Sequence[Relabeller] = (),
+    hands: Hands | None = None,
     description: str,
 ) -> Measured:
     """Score every dyad with models, tunings and corrections that have not seen it."""
     swapped = list(dict.fromkeys(_NULL_OF.values())) if permutations else []
     nulls = [Exchange(what, permutations, seed, by) for what in swapped for by in swap_units(data)]
-    refits = [Jackknife()] if permutations else []
-    found = evaluate(
-        data, splits, learner, score_tasks, *nulls, *hands, *refits, description=description
-    )
+    refits, hands = [Jackknife()] if permutations else [], hands or Hands()
+    relabellers: list[Relabeller] = [*nulls, *hands.labellings, *refits]
+    found = evaluate(data, splits, learner, score_tasks, *relabellers, description=description)
     by_dyad = found.stack(dyad_names(data))
     means = nanmean(by_dyad)
     null_means = {swap: means[block] for swap, block in zip(nulls, found.blocks, strict=False)}
     left_out = means[found.blocks[-1]] if refits else means[:0]
-    blocks = found.blocks[len(nulls) : len(nulls) + len(hands)]
+    blocks = found.blocks[len(nulls) : len(nulls) + len(hands.labellings)]
     handed = [widened(by_dyad[:, 0], by_dyad[:, block]) for block in blocks]
-    return Measured(data, by_dyad[:, 0], null_means, left_out, handed)
+    return Measured(data, by_dyad[:, 0], null_means, left_out, raised(handed, hands.lost))
 
 
 def sweep(data: Data, splits: Sequence[Split], learner: Corrections) -> pd.DataFrame:

@@ -12,7 +12,6 @@ from dyadecode.analyses.context import Analysis, Options, open_analysis
 from dyadecode.analyses.searchlight import clusters, maps
 from dyadecode.evaluate.data import Matrix, Values
 from dyadecode.evaluate.inference import ALPHA, p_value, p_values
-from dyadecode.evaluate.relabel import Given
 from dyadecode.evaluate.result import Result, Unit
 from dyadecode.evaluate.splits import leave_dyads_out
 from dyadecode.fmri.atlas import Atlas, read_atlas
@@ -97,15 +96,14 @@ def map_spheres(
     learner = Searchlight(grid.spheres(radius), analysis.selection.covariates, controlled)
     methods, tasks = ["naive", "dual_goal"][: 1 + controlled], [*choosers.TASKS[: 1 + controlled]]
     units, nulls = choosers.swap_units(data), np.empty((len(methods), 0, len(methods)))
-    hands: list[Given] = []
-    on_schedule: list[str] = []
+    hands = choosers.Hands()
     # The nulls are merged rank by rank, so they must be of one length.
     if n := choosers.fewest_swaps(data, analysis.permutations):
         swapped = _NULLS[: len(tasks)]
         swaps = [Exchange(what, n, analysis.seed, by) for what in swapped for by in units]
         if not singly:
-            hands, on_schedule = choosers.deception_hands(data, n, analysis.seed)
-        nulls = maps.null_maxima(data, splits, learner, grid, [*hands, *swaps])
+            hands = choosers.deception_hands(data, n, analysis.seed)
+        nulls = maps.null_maxima(data, splits, learner, grid, hands, swaps)
     by_dyad = maps.aurocs(data, splits, learner, tasks)
     by_person = None
     if n and controlled and "deceiver" in units:
@@ -115,7 +113,8 @@ def map_spheres(
     arrays = grid.to_arrays()
     for index, method in enumerate(methods):
         # The largest of the nulls' k-th values gives every voxel the largest of its p-values.
-        null = np.sort(nulls[: len(hands) + (index + 1) * len(units), :, index], axis=1).max(axis=0)
+        n_nulls = len(hands.labellings) + (index + 1) * len(units)
+        null = np.sort(nulls[:n_nulls, :, index], axis=1).max(axis=0)
         own, found = _test_map(
             method, by_dyad[:, index], by_person, null, grid, regions, analysis.seed
         )
@@ -128,7 +127,7 @@ def map_spheres(
         analysis="searchlight",
         n_trials=len(data.labels),
         units=[Unit(dyad=name, value=None, n_trials=int(size)) for name, size in sizes.items()],
-        notes=choosers.reach_note(data, analysis.permutations) + on_schedule,
+        notes=[*choosers.reach_note(data, analysis.permutations), *hands.notes],
         excluded=excluded,
         parts=parts,
         tables={"clusters": clusters.cluster_table({name: parts[name] for name in methods})},

@@ -1,13 +1,14 @@
 """Held-out AUROC maps, and their TFCE test with refitted permutations."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dyadecode.analyses.choosers import Hands
 from dyadecode.evaluate.core import Relabeller, evaluate
 from dyadecode.evaluate.data import ABSENT, Data, Labels, Matrix, Rows, Split, Values
 from dyadecode.evaluate.design import Preparation
@@ -42,6 +43,7 @@ class _Job:
     splits: Sequence[Split]
     learner: Searchlight
     grid: Grid
+    lead: Values | float = 0.0
 
 
 def centred(data: Data) -> Data:
@@ -108,40 +110,62 @@ def null_maxima(
     splits: Sequence[Split],
     learner: Searchlight,
     grid: Grid,
-    relabellers: Sequence[Relabeller],
+    hands: Hands,
+    swaps: Sequence[Relabeller],
 ) -> Values:
-    """Return each method's largest TFCE under each null: (nulls, labellings, methods).
+    """Return each method's largest TFCE under each hand, then swap: (nulls, labellings, methods).
+
+    Hands by position are raised in every sphere, for the reason that `nulls.raised` gives.
+    """
+    job, relabellers = _Job(data, splits, learner, grid), [*hands.labellings, *swaps]
+    nulls = [relabeller(data) for relabeller in relabellers]
+    lost = [*hands.lost, *[0.0] * len(swaps)]
+    if not any(lost):
+        return _run_nulls(job, nulls, lost)[0]
+    by_question, lead = _run_nulls(job, nulls[:1], lost[:1])
+    others, _ = _run_nulls(replace(job, lead=np.fmax(lead, 0)), nulls[1:], lost[1:])
+    return np.concatenate([by_question, others])
+
+
+def _run_nulls(job: _Job, nulls: list[Labels], lost: list[float]) -> tuple[Values, Values]:
+    """Return the maxima, and each output's mean AUROC above one half.
 
     All labellings' maps would not fit in memory, so each task takes a few through all the folds.
     """
-    nulls, n_voxels = [relabeller(data) for relabeller in relabellers], len(learner.spheres)
-    step = _CELLS_IN_A_TASK // (n_voxels * max(len(split.tests) for split in splits))
+    data, splits, learner = job.data, job.splits, job.learner
+    step = _CELLS_IN_A_TASK // (len(learner.spheres) * max(len(split.tests) for split in splits))
     step = max(1, min(step, _MOST_LABELLINGS_IN_A_TASK))
     tasks = [
-        null[:, start : start + step] for null in nulls for start in range(0, null.shape[1], step)
+        (null[:, start : start + step], share)
+        for null, share in zip(nulls, lost, strict=True)
+        for start in range(0, null.shape[1], step)
     ]
     total = sum(null.shape[1] for null in nulls)
     seconds = sum(learner.seconds(data, split, total) for split in splits)
-    maxima = map_tasks(
+    outcomes = map_tasks(
         _maxima,
-        _Job(data, splits, learner, grid),
+        job,
         tasks,
         description="Searchlight permutations",
         resume=True,
-        seconds=seconds + total * grid.mask.size * _SECONDS_TO_ENHANCE_A_VOXEL,
+        seconds=seconds + total * job.grid.mask.size * _SECONDS_TO_ENHANCE_A_VOXEL,
         task_bytes=learner.task_bytes(data, splits[0]) + 40.0 * _CELLS_IN_A_TASK,
     )
-    return np.concatenate(maxima).reshape(len(nulls), total // len(nulls), -1)
+    maxima = np.concatenate([own for own, _ in outcomes])
+    lead = sum((own for _, own in outcomes), np.zeros(1)) / total
+    return maxima.reshape(len(nulls), total // len(nulls), -1), lead
 
 
-def _maxima(job: _Job, labels: Labels) -> Values:
+def _maxima(job: _Job, task: tuple[Labels, float]) -> tuple[Values, Matrix]:
+    labels, share = task
     data, scorer = job.data.assign(label=labels[:, 0]), partial(_score, ["deception"])
     splits = testing_only(job.splits, (labels < CONTROL).any(axis=1))
     folds = (evaluate(data, [own], job.learner, scorer, Given(labels[:, 1:])) for own in splits)
-    moments = sum((_moments(found.stack()) for found in folds), np.zeros(1))
+    moments = sum((_moments(found.stack() + share * job.lead) for found in folds), np.zeros(1))
     n_dyads = sum(len(split.tests) for split in splits)
     maps = _t(moments, n_dyads).reshape(-1, len(job.learner.spheres))
-    return np.array([enhance(t, job.grid).max() for t in maps]).reshape(labels.shape[1], -1)
+    maxima = np.array([enhance(t, job.grid).max() for t in maps]).reshape(labels.shape[1], -1)
+    return maxima, (moments[0].sum(axis=0) / n_dyads).astype(np.float32)
 
 
 def _score(tasks: list[str], data: Data, rows: Rows, labels: Labels, scores: Matrix) -> Matrix:
