@@ -198,6 +198,10 @@ def _h1(result: Result) -> Iterator[str]:
             "Where the dyads' scores scattered more than handed-on labels predict, that null was "
             "widened to match. The largest p is reported."
         )
+    by_position = {"hand_by_trial", "hand_by_block"} & set(result.parts)
+    release = result.versions.get("dyadecode")
+    if by_position and "question" in result.baselines and release != "0.1.0":
+        yield "Nulls aligned by position were raised by any lead that questions gave over chance."
     if result.ci:
         yield "Its 95% interval is a delete-one-dyad jackknife with refitting."
 

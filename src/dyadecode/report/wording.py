@@ -26,10 +26,7 @@ NULLS = {
     "h1/swap": ("Labels swapped", "lie and truth were exchanged in whole dyads"),
     "h1/swap_by_deceiver": ("Swapped by person", "lie and truth were exchanged in whole people"),
     "h1/hand": ("Labels handed on", "each dyad got another dyad's labels"),
-    "h1/hand_by_trial": (
-        "Handed on by trial",
-        "labels were handed on trial by trial, with what questions add put back",
-    ),
+    "h1/hand_by_trial": ("Handed on by trial", "labels were handed on trial by trial"),
     "h1/hand_by_block": ("Handed on by block", "labels were handed on block by block"),
     "h1/shuffle": ("Labels shuffled", "labels were shuffled within person and question"),
     "h2": ("Own over stranger", "the signs of the dyads' gains were flipped"),

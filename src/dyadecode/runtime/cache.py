@@ -6,7 +6,6 @@ again, and one that cannot be written is simply not kept.
 """
 
 import hashlib
-import io
 import json
 import logging
 import re
@@ -18,6 +17,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from dyadecode import __version__
 from dyadecode.runtime.files import atomic_path, file_hash, write_text
@@ -160,5 +160,8 @@ def _restore(mapping: dict[str, Any], parts: Any) -> Any:
     if "__array__" in mapping:
         return parts[mapping["__array__"]]
     if "__table__" in mapping:
-        return pd.read_parquet(io.BytesIO(parts[mapping["__table__"]].tobytes()))
+        # Arrow's threads may release their input late. Were it Python's, that would abort an exit.
+        copy = pa.BufferOutputStream()
+        copy.write(parts[mapping["__table__"]])
+        return pd.read_parquet(pa.BufferReader(copy.getvalue()))
     return mapping
