@@ -15,7 +15,6 @@ import yaml
 SHAPES = {
     "small": ("", 1),
     "card-game": ("--dyads 12 --trials 484 --blocks 11 --channels 32", 1),
-    "many": ("--dyads 80", 1),
     "wide": ("--channels 64", 15),
     "long": ("--dyads 3 --trials 2400 --blocks 60 --channels 32", 1),
 }
