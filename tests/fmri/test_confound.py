@@ -1,17 +1,15 @@
 import json
-import logging
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+from support.resuming import assert_resumes
 
 import dyadecode
 from dyadecode import DesignError, InputError, Result
 from dyadecode.datasets.simulation.signalling import simulate_estimates
 from dyadecode.models.corrections.learner import METHODS
-from dyadecode.runtime import parallel
-from dyadecode.runtime.checkpoints import Checkpoints
 
 QUICK = {"permutations": 0, "jobs": 1}
 
@@ -143,16 +141,4 @@ def test_refusals_name_their_cause(change, options, error, message):
 def test_interrupted_tpls_permutations_resume(analysis, tmp_path, monkeypatch, caplog):
     eeg_table(4).to_csv(path := tmp_path / "table.csv", index=False)
     run = partial(getattr(dyadecode, analysis), path, model="tpls", permutations=2, jobs=1)
-    expected, save = run().to_json(), Checkpoints.save
-
-    def save_and_stop(*arguments):
-        save(*arguments)
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(parallel, "_SECONDS_WORTH_SAVING", 0)
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Checkpoints, "save", save_and_stop)
-        run()
-    with caplog.at_level(logging.INFO, "dyadecode"):
-        assert run().to_json() == expected
-    assert "Resuming: 1 finished" in caplog.text
+    assert_resumes(run, monkeypatch, caplog)

@@ -1,18 +1,17 @@
 """A large study is read in parts, which changes the memory that is held and never the answer."""
 
-import logging
 from functools import partial
 
 import numpy as np
 import pytest
 from support.memory import peak_bytes
+from support.resuming import assert_resumes
 
 import dyadecode
 from dyadecode.datasets.feature_simulation import Scenario, simulate_features
 from dyadecode.evaluate import centring, design, labellings
 from dyadecode.evaluate.data import Data
 from dyadecode.runtime import parallel
-from dyadecode.runtime.checkpoints import Checkpoints
 from dyadecode.study.columns import describe_columns, feature_name
 from dyadecode.study.feature_table import FeatureTable
 
@@ -79,19 +78,7 @@ def test_more_dyads_bring_no_copy_of_the_table(name, monkeypatch):
 def test_an_interrupted_analysis_resumes(name, tmp_path, monkeypatch, caplog):
     def run():
         with parallel.execution(checkpoints=tmp_path):
-            return analysis(name, permutations=2)(study(4, 80, 3)).to_json()
+            return analysis(name, permutations=2)(study(4, 80, 3))
 
-    expected, save = run(), Checkpoints.save
-
-    def save_and_stop(*arguments):
-        save(*arguments)
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(parallel, "_SECONDS_WORTH_SAVING", 0)
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Checkpoints, "save", save_and_stop)
-        run()
-    with caplog.at_level(logging.INFO, "dyadecode"):
-        assert run() == expected
-    assert "Resuming: 1 finished" in caplog.text
+    assert_resumes(run, monkeypatch, caplog)
     assert not list(tmp_path.iterdir())
